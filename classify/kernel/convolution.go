@@ -105,8 +105,9 @@ func (c *Convolution) convolveDirectly(dst, padded Image) {
 	for column := 0; column < dst.Channels; column += wide {
 		t.c, t.bias = dst.Data[column:], c.bias[column:]
 		columns := c.weights[0].aim(t, column)
-		x, y := 0, 0
-		for pixel, pixels := 0, dst.Height*dst.Width; pixel < pixels; pixel += TileRows {
+		for pixel, pixels := 0, dst.Height*dst.Width; pixel < pixels; {
+			x, y := pixel%dst.Width, pixel/dst.Width
+			count := max(1, (dst.Width-x)/TileRows) // one tile may go on in the next line
 			for i := range TileRows {
 				t.aRows[i], t.cRows[i] = y*down+x*across, min(pixel+i, pixels-1)*dst.Channels
 				if pixel+i+1 >= pixels {
@@ -116,7 +117,8 @@ func (c *Convolution) convolveDirectly(dst, padded Image) {
 					x, y = 0, y+1
 				}
 			}
-			t.compute(columns)
+			t.repeat(columns, count, offsets{a: TileRows * across, c: TileRows * dst.Channels})
+			pixel += count * TileRows
 		}
 	}
 }

@@ -57,6 +57,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 			aRows: spaced(random.IntN(9), random.IntN(30), rows), cRows: spaced(random.IntN(9), 80, rows),
 			aStep: random.IntN(5), aRun: random.IntN(40), bStep: random.IntN(90),
 			depth: 1 + random.IntN(9), runs: 1 + random.IntN(3), floor: oneOf(random, 0, noFloor),
+			moved: offsets{random.IntN(9), random.IntN(9), random.IntN(9)},
 		}
 		want := got
 		want.c = slices.Clone(got.c)

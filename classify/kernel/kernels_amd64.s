@@ -2,14 +2,16 @@
 
 #include "textflag.h"
 
-// func tile64AVX512(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32}, column int)
-// Requires: AVX, AVX512F
-TEXT ·tile64AVX512(SB), NOSPLIT, $0-16
+// func tile64AVX512(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32; moved struct{a int; b int; c int}; ahead int; aheadEnd int}, column int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tile64AVX512(SB), NOSPLIT, $8-16
 	MOVQ    t+0(FP), AX
 	MOVQ    72(AX), CX
 	CMPQ    CX, $0x00
 	JNE     biased
 	MOVQ    48(AX), CX
+	MOVQ    256(AX), DX
+	LEAQ    (CX)(DX*4), CX
 	MOVQ    column+8(FP), DX
 	LEAQ    (CX)(DX*4), CX
 	MOVQ    144(AX), DX
@@ -75,70 +77,80 @@ biased:
 
 started:
 	MOVQ 24(AX), CX
+	MOVQ 248(AX), DX
+	LEAQ (CX)(DX*4), CX
 	MOVQ column+8(FP), DX
 	LEAQ (CX)(DX*4), CX
-	MOVQ 96(AX), DX
-	MOVQ 104(AX), BX
-	MOVQ 112(AX), SI
-	MOVQ 120(AX), DI
-	MOVQ 128(AX), R8
-	MOVQ 136(AX), R9
-	MOVQ (AX), R10
-	MOVQ 208(AX), R11
-	MOVQ 224(AX), R12
-	MOVQ 192(AX), R13
-	SHLQ $0x02, R13
-	SHLQ $0x02, R11
+	MOVQ 264(AX), DX
+	LEAQ (CX)(DX*4), DX
+	MOVQ 96(AX), BX
+	MOVQ 104(AX), SI
+	MOVQ 112(AX), DI
+	MOVQ 120(AX), R8
+	MOVQ 128(AX), R9
+	MOVQ 136(AX), R10
+	MOVQ (AX), R11
+	MOVQ 240(AX), R12
+	LEAQ (R11)(R12*4), R11
+	MOVQ 208(AX), R12
+	MOVQ 224(AX), R13
+	MOVQ 192(AX), R14
+	SHLQ $0x02, R14
+	SHLQ $0x02, R12
 
 run:
-	MOVQ 216(AX), R15
-	MOVQ R10, R14
+	MOVQ 216(AX), BP
+	MOVQ R11, R15
 
 step:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
 	VMOVUPS      192(CX), Z27
-	VBROADCASTSS (R14)(DX*4), Z28
+	VBROADCASTSS (R15)(BX*4), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (R14)(BX*4), Z28
+	VBROADCASTSS (R15)(SI*4), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (R14)(SI*4), Z28
+	VBROADCASTSS (R15)(DI*4), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R14)(DI*4), Z28
+	VBROADCASTSS (R15)(R8*4), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R14)(R8*4), Z28
+	VBROADCASTSS (R15)(R9*4), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (R14)(R9*4), Z28
+	VBROADCASTSS (R15)(R10*4), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R13, R14
-	ADDQ         R11, CX
-	DECQ         R15
+	PREFETCHT1   (DX)
+	ADDQ         $0x40, DX
+	ADDQ         R14, R15
+	ADDQ         R12, CX
+	DECQ         BP
 	JNZ          step
-	MOVQ         200(AX), R14
-	LEAQ         (R10)(R14*4), R10
-	DECQ         R12
+	MOVQ         200(AX), R15
+	LEAQ         (R11)(R15*4), R11
+	DECQ         R13
 	JNZ          run
 	VBROADCASTSS 232(AX), Z24
 	MOVQ         48(AX), CX
+	MOVQ         256(AX), DX
+	LEAQ         (CX)(DX*4), CX
 	MOVQ         column+8(FP), DX
 	LEAQ         (CX)(DX*4), CX
 	MOVQ         144(AX), DX
@@ -198,14 +210,16 @@ step:
 	VZEROUPPER
 	RET
 
-// func tile32AVX512(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32}, column int)
-// Requires: AVX, AVX512F
-TEXT ·tile32AVX512(SB), NOSPLIT, $0-16
+// func tile32AVX512(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32; moved struct{a int; b int; c int}; ahead int; aheadEnd int}, column int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tile32AVX512(SB), NOSPLIT, $8-16
 	MOVQ    t+0(FP), AX
 	MOVQ    72(AX), CX
 	CMPQ    CX, $0x00
 	JNE     biased
 	MOVQ    48(AX), CX
+	MOVQ    256(AX), DX
+	LEAQ    (CX)(DX*4), CX
 	MOVQ    column+8(FP), DX
 	LEAQ    (CX)(DX*4), CX
 	MOVQ    144(AX), DX
@@ -247,56 +261,66 @@ biased:
 
 started:
 	MOVQ 24(AX), CX
+	MOVQ 248(AX), DX
+	LEAQ (CX)(DX*4), CX
 	MOVQ column+8(FP), DX
 	LEAQ (CX)(DX*4), CX
-	MOVQ 96(AX), DX
-	MOVQ 104(AX), BX
-	MOVQ 112(AX), SI
-	MOVQ 120(AX), DI
-	MOVQ 128(AX), R8
-	MOVQ 136(AX), R9
-	MOVQ (AX), R10
-	MOVQ 208(AX), R11
-	MOVQ 224(AX), R12
-	MOVQ 192(AX), R13
-	SHLQ $0x02, R13
-	SHLQ $0x02, R11
+	MOVQ 264(AX), DX
+	LEAQ (CX)(DX*4), DX
+	MOVQ 96(AX), BX
+	MOVQ 104(AX), SI
+	MOVQ 112(AX), DI
+	MOVQ 120(AX), R8
+	MOVQ 128(AX), R9
+	MOVQ 136(AX), R10
+	MOVQ (AX), R11
+	MOVQ 240(AX), R12
+	LEAQ (R11)(R12*4), R11
+	MOVQ 208(AX), R12
+	MOVQ 224(AX), R13
+	MOVQ 192(AX), R14
+	SHLQ $0x02, R14
+	SHLQ $0x02, R12
 
 run:
-	MOVQ 216(AX), R15
-	MOVQ R10, R14
+	MOVQ 216(AX), BP
+	MOVQ R11, R15
 
 step:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
-	VBROADCASTSS (R14)(DX*4), Z14
+	VBROADCASTSS (R15)(BX*4), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (R14)(BX*4), Z14
+	VBROADCASTSS (R15)(SI*4), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (R14)(SI*4), Z14
+	VBROADCASTSS (R15)(DI*4), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R14)(DI*4), Z14
+	VBROADCASTSS (R15)(R8*4), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R14)(R8*4), Z14
+	VBROADCASTSS (R15)(R9*4), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (R14)(R9*4), Z14
+	VBROADCASTSS (R15)(R10*4), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R13, R14
-	ADDQ         R11, CX
-	DECQ         R15
+	PREFETCHT1   (DX)
+	ADDQ         $0x40, DX
+	ADDQ         R14, R15
+	ADDQ         R12, CX
+	DECQ         BP
 	JNZ          step
-	MOVQ         200(AX), R14
-	LEAQ         (R10)(R14*4), R10
-	DECQ         R12
+	MOVQ         200(AX), R15
+	LEAQ         (R11)(R15*4), R11
+	DECQ         R13
 	JNZ          run
 	VBROADCASTSS 232(AX), Z12
 	MOVQ         48(AX), CX
+	MOVQ         256(AX), DX
+	LEAQ         (CX)(DX*4), CX
 	MOVQ         column+8(FP), DX
 	LEAQ         (CX)(DX*4), CX
 	MOVQ         144(AX), DX
@@ -332,14 +356,16 @@ step:
 	VZEROUPPER
 	RET
 
-// func tile16AVX2(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32}, column int)
-// Requires: AVX, FMA3
-TEXT ·tile16AVX2(SB), NOSPLIT, $0-16
+// func tile16AVX2(t *struct{a []float32; b []float32; c []float32; bias []float32; aRows [6]int; cRows [6]int; aStep int; aRun int; bStep int; depth int; runs int; floor float32; moved struct{a int; b int; c int}; ahead int; aheadEnd int}, column int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tile16AVX2(SB), NOSPLIT, $8-16
 	MOVQ    t+0(FP), AX
 	MOVQ    72(AX), CX
 	CMPQ    CX, $0x00
 	JNE     biased
 	MOVQ    48(AX), CX
+	MOVQ    256(AX), DX
+	LEAQ    (CX)(DX*4), CX
 	MOVQ    column+8(FP), DX
 	LEAQ    (CX)(DX*4), CX
 	MOVQ    144(AX), DX
@@ -381,56 +407,66 @@ biased:
 
 started:
 	MOVQ 24(AX), CX
+	MOVQ 248(AX), DX
+	LEAQ (CX)(DX*4), CX
 	MOVQ column+8(FP), DX
 	LEAQ (CX)(DX*4), CX
-	MOVQ 96(AX), DX
-	MOVQ 104(AX), BX
-	MOVQ 112(AX), SI
-	MOVQ 120(AX), DI
-	MOVQ 128(AX), R8
-	MOVQ 136(AX), R9
-	MOVQ (AX), R10
-	MOVQ 208(AX), R11
-	MOVQ 224(AX), R12
-	MOVQ 192(AX), R13
-	SHLQ $0x02, R13
-	SHLQ $0x02, R11
+	MOVQ 264(AX), DX
+	LEAQ (CX)(DX*4), DX
+	MOVQ 96(AX), BX
+	MOVQ 104(AX), SI
+	MOVQ 112(AX), DI
+	MOVQ 120(AX), R8
+	MOVQ 128(AX), R9
+	MOVQ 136(AX), R10
+	MOVQ (AX), R11
+	MOVQ 240(AX), R12
+	LEAQ (R11)(R12*4), R11
+	MOVQ 208(AX), R12
+	MOVQ 224(AX), R13
+	MOVQ 192(AX), R14
+	SHLQ $0x02, R14
+	SHLQ $0x02, R12
 
 run:
-	MOVQ 216(AX), R15
-	MOVQ R10, R14
+	MOVQ 216(AX), BP
+	MOVQ R11, R15
 
 step:
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
-	VBROADCASTSS (R14)(DX*4), Y14
+	VBROADCASTSS (R15)(BX*4), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R14)(BX*4), Y14
+	VBROADCASTSS (R15)(SI*4), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R14)(SI*4), Y14
+	VBROADCASTSS (R15)(DI*4), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R14)(DI*4), Y14
+	VBROADCASTSS (R15)(R8*4), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R14)(R8*4), Y14
+	VBROADCASTSS (R15)(R9*4), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R14)(R9*4), Y14
+	VBROADCASTSS (R15)(R10*4), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R13, R14
-	ADDQ         R11, CX
-	DECQ         R15
+	PREFETCHT1   (DX)
+	ADDQ         $0x40, DX
+	ADDQ         R14, R15
+	ADDQ         R12, CX
+	DECQ         BP
 	JNZ          step
-	MOVQ         200(AX), R14
-	LEAQ         (R10)(R14*4), R10
-	DECQ         R12
+	MOVQ         200(AX), R15
+	LEAQ         (R11)(R15*4), R11
+	DECQ         R13
 	JNZ          run
 	VBROADCASTSS 232(AX), Y12
 	MOVQ         48(AX), CX
+	MOVQ         256(AX), DX
+	LEAQ         (CX)(DX*4), CX
 	MOVQ         column+8(FP), DX
 	LEAQ         (CX)(DX*4), CX
 	MOVQ         144(AX), DX

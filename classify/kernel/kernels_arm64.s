@@ -48,9 +48,11 @@
 TEXT ·tile16NEON(SB), NOSPLIT, $0-16
 	MOVD t+0(FP), R0
 	MOVD column+8(FP), R7
-	MOVD tile_b(R0), R8
+	MOVD tile_b(R0), R1
+	POINT(tile_moved+offsets_b, R1, R8)
 	ADD  R7<<2, R8
-	MOVD tile_c(R0), R14
+	MOVD tile_c(R0), R1
+	POINT(tile_moved+offsets_c, R1, R14)
 	ADD  R7<<2, R14
 	MOVD tile_bias(R0), R9
 	CBNZ R9, biased
@@ -63,7 +65,8 @@ biased:
 	LOAD_SUMS(R9, R9, R9, R9, R9, R9)
 
 started:
-	MOVD tile_a(R0), R7
+	MOVD tile_a(R0), R1
+	POINT(tile_moved+offsets_a, R1, R7)
 	MOVD tile_aStep(R0), R9
 	LSL  $2, R9
 	MOVD tile_bStep(R0), R10

@@ -88,6 +88,7 @@ func (p packed) panel(column int) Matrix {
 func (p packed) aim(t *tile, column int) int {
 	panel := p.panel(column)
 	t.b, t.bStep = panel.Data, panel.RowStep
+	t.ahead, t.aheadEnd = p.depth*panel.RowStep, min(p.depth*(panel.RowStep+wide), len(t.b))
 	return panel.Columns
 }
 

@@ -30,26 +30,36 @@ func AveragePool(dst, src Image, w Window, countPadding bool) {
 
 // pool joins the rows of each window first, as they are long, and then its columns.
 func pool(dst, src Image, w Window, join func(dst, a, b []float32)) {
-	line := BorrowImage(Shape{1, src.Width, src.Channels})
-	defer line.Release()
-	fold := func(into, values []float32, from, to int) {
-		n := len(into)
-		if to-from == 1 {
-			copy(into, values[from*n:])
-			return
-		}
-		join(into, values[from*n:], values[(from+1)*n:])
-		for i := from + 2; i < to; i++ {
-			join(into, into, values[i*n:])
-		}
-	}
+	lines := BorrowImage(Shape{2, src.Width, src.Channels})
+	defer lines.Release()
+	n, line, joined := src.Channels, lines.Row(0), lines.Row(1)
+	// A window at every pixel is a few long calls, which cost less than a short one for each window that is wanted.
+	whole := (src.Width - w.X.Size + 1) * n
+	inBulk := whole > 0 && n*w.X.Stride <= piece/2
 	for y := range dst.Height {
 		top, bottom := w.Y.covered(y, src.Height)
-		fold(line.Data, src.Data, top, bottom)
+		if fold(line, src.Data[top*len(line):], bottom-top, len(line), join); inBulk {
+			fold(joined[:whole], line, w.X.Size, n, join)
+		}
 		row := dst.Row(y)
 		for x := range dst.Width {
-			left, right := w.X.covered(x, src.Width)
-			fold(row[x*dst.Channels:][:dst.Channels], line.Data, left, right)
+			if left, right := w.X.covered(x, src.Width); inBulk && right-left == w.X.Size {
+				copy(row[x*n:][:n], joined[left*n:])
+			} else {
+				fold(row[x*n:][:n], line[left*n:], right-left, n, join)
+			}
 		}
+	}
+}
+
+// fold sets dst to count stretches of values joined, which begin step apart.
+func fold(dst, values []float32, count, step int, join func(dst, a, b []float32)) {
+	if count == 1 {
+		copy(dst, values)
+		return
+	}
+	join(dst, values, values[step:])
+	for i := 2; i < count; i++ {
+		join(dst, dst, values[i*step:])
 	}
 }

@@ -28,7 +28,14 @@ type tile struct {
 	bStep        int           // from one row of B to the next
 	depth, runs  int           // values in a run, and runs in a row: at least 1
 	floor        float32
+	moved        offsets // from where the slices begin
+	// Weights come from main memory. For each row of B that it reads, a kernel may prefetch
+	// a cache line of the part of b from ahead to aheadEnd, which later tiles will need.
+	ahead, aheadEnd int
 }
+
+// offsets are counts of values in A, B and C.
+type offsets struct{ a, b, c int }
 
 // instructionSet holds the kernels for one kind of processor.
 type instructionSet struct {
@@ -49,44 +56,55 @@ var portable = instructionSet{"portable", []tileKernel{{narrow, tilePortable}}, 
 // active is the best set that this processor runs. Only tests change it.
 var active = supported()[0]
 
-// compute fills the tile's first columns. It checks the bounds that the assembly
-// trusts, given that rows are in ascending order.
-func (t *tile) compute(columns int) {
+// compute fills the tile's first columns.
+func (t *tile) compute(columns int) { t.repeat(columns, 1, offsets{}) }
+
+// repeat computes the tile at count places that are step apart. It checks the
+// bounds that the assembly trusts, given that rows are in ascending order.
+func (t *tile) repeat(columns, count int, step offsets) {
+	last := count - 1
 	_ = t.a[t.aRows[0]]
-	_ = t.a[t.aRows[TileRows-1]+(t.runs-1)*t.aRun+(t.depth-1)*t.aStep]
-	_ = t.b[(t.runs*t.depth-1)*t.bStep+columns-1]
-	_ = t.c[t.cRows[TileRows-1]+columns-1]
+	_ = t.a[last*step.a+t.aRows[TileRows-1]+(t.runs-1)*t.aRun+(t.depth-1)*t.aStep]
+	_ = t.b[last*step.b+(t.runs*t.depth-1)*t.bStep+columns-1]
+	_ = t.c[last*step.c+t.cRows[TileRows-1]+columns-1]
 	if t.bias != nil {
 		_ = t.bias[columns-1]
 	}
-	column := 0
-	for _, kernel := range active.tiles {
-		for ; column+kernel.width <= columns; column += kernel.width {
-			kernel.run(t, column)
+	for column, kernels := 0, active.tiles; column < columns; column += kernels[0].width {
+		for len(kernels) > 1 && column+kernels[0].width > columns {
+			kernels = kernels[1:]
 		}
-	}
-	if column < columns {
-		t.computeEdge(column, columns)
+		run := kernels[0].run
+		if columns-column < narrow {
+			run = func(t *tile, column int) { t.computeEdge(column, columns) }
+		}
+		for i := range count {
+			t.moved = offsets{i * step.a, i * step.b, i * step.c}
+			run(t, column)
+			if t.ahead += t.runs * t.depth * narrow; t.ahead >= t.aheadEnd {
+				t.ahead, t.aheadEnd = 0, 0
+			}
+		}
 	}
 }
 
 // computeEdge fills fewer columns than any kernel does.
 func (t *tile) computeEdge(from, to int) {
-	if len(t.b) < (t.runs*t.depth-1)*t.bStep+from+narrow {
+	if len(t.b) < t.moved.b+(t.runs*t.depth-1)*t.bStep+from+narrow {
 		t.computePortable(from, to)
 		return
 	}
 	// B can be read past the edge, so a whole tile is computed aside.
 	var c [TileRows * narrow]float32
 	aside := *t
-	aside.b, aside.c, aside.bias = t.b[from:], c[:], nil
+	aside.b, aside.c, aside.bias, aside.moved.c = t.b[from:], c[:], nil, 0
 	for i := range TileRows {
 		aside.cRows[i] = i * narrow
 		copy(c[i*narrow:], t.start(i)[from:to])
 	}
 	active.tiles[len(active.tiles)-1].run(&aside, 0)
 	for i, at := range t.cRows {
-		copy(t.c[at+from:at+to], c[i*narrow:])
+		copy(t.c[t.moved.c+at:][from:to], c[i*narrow:])
 	}
 }
 
@@ -94,7 +112,7 @@ func (t *tile) start(row int) []float32 {
 	if t.bias != nil {
 		return t.bias
 	}
-	return t.c[t.cRows[row]:]
+	return t.c[t.moved.c+t.cRows[row]:]
 }
 
 // tilePortable is the twin that tests hold every tile kernel to.
@@ -107,8 +125,8 @@ func (t *tile) computePortable(from, to int) {
 		copy(row, t.start(i)[from:to])
 		for run := range t.runs {
 			for k := range t.depth {
-				a := t.a[first+run*t.aRun+k*t.aStep]
-				for j, b := range t.b[(run*t.depth+k)*t.bStep+from:][:len(row)] {
+				a := t.a[t.moved.a+first+run*t.aRun+k*t.aStep]
+				for j, b := range t.b[t.moved.b+(run*t.depth+k)*t.bStep+from:][:len(row)] {
 					row[j] += a * b
 				}
 			}
@@ -116,7 +134,7 @@ func (t *tile) computePortable(from, to int) {
 	}
 	for i, at := range t.cRows {
 		for j, sum := range sums[i][:to-from] {
-			t.c[at+from+j] = max(sum, t.floor)
+			t.c[t.moved.c+at+from+j] = max(sum, t.floor)
 		}
 	}
 }
@@ -129,10 +147,15 @@ func spaced(first, step, count int) (rows [TileRows]int) {
 	return rows
 }
 
-// sweep computes evenly spaced rows, a tile at a time.
-func (t *tile) sweep(rows, columns, aRowStep, cRowStep int) {
-	for row := 0; row < rows; row += TileRows {
-		t.aRows, t.cRows = spaced(row*aRowStep, aRowStep, rows-row), spaced(row*cRowStep, cRowStep, rows-row)
+// sweep computes evenly spaced rows.
+func (t *tile) sweep(rows, columns int, step offsets) {
+	whole := rows / TileRows
+	if whole > 0 {
+		t.aRows, t.cRows = spaced(0, step.a, TileRows), spaced(0, step.c, TileRows)
+		t.repeat(columns, whole, offsets{a: TileRows * step.a, c: TileRows * step.c})
+	}
+	if done := whole * TileRows; done < rows {
+		t.aRows, t.cRows = spaced(done*step.a, step.a, rows-done), spaced(done*step.c, step.c, rows-done)
 		t.compute(columns)
 	}
 }

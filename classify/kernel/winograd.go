@@ -46,22 +46,26 @@ type transformer struct{ tile }
 
 // newTransformer reads rows that are srcStep apart and writes rows that are dstStep apart.
 func newTransformer(m Matrix, dstStep, srcStep int) *transformer {
-	t := &transformer{tile{a: m.Data, aStep: 1, bStep: srcStep, depth: m.Columns, runs: 1, floor: noFloor}}
-	t.limit(m.Rows, dstStep)
-	return t
-}
-
-// limit makes the transformer write only its first rows.
-func (t *transformer) limit(rows, dstStep int) {
-	t.aRows, t.cRows = spaced(0, t.depth, rows), spaced(0, dstStep, rows)
+	return &transformer{tile{
+		a: m.Data, bias: zeros[:], aRows: spaced(0, m.Columns, m.Rows), cRows: spaced(0, dstStep, m.Rows),
+		aStep: 1, bStep: srcStep, depth: m.Columns, runs: 1, floor: noFloor,
+	}}
 }
 
 func (t *transformer) apply(dst, src []float32, length int) {
-	t.bias = zeros[:]
-	for at := 0; at < length; at += piece {
-		t.c, t.b = dst[at:], src[at:]
-		t.compute(min(piece, length-at))
+	whole := length &^ (wide - 1)
+	if whole > 0 {
+		t.applyEach(dst, src, wide, whole/wide, offsets{b: wide, c: wide})
 	}
+	if whole < length {
+		t.applyEach(dst[whole:], src[whole:], length-whole, 1, offsets{})
+	}
+}
+
+// applyEach transforms count stretches of a length, which are step apart.
+func (t *transformer) applyEach(dst, src []float32, length, count int, step offsets) {
+	t.c, t.b = dst, src
+	t.repeat(length, count, step)
 }
 
 // winogradWeights returns a matrix of input by output channels for each point.
@@ -100,9 +104,9 @@ func borrowBlocks(down, across, channels int) blocks {
 	return blocks{borrow(winogradPoints * step), down, across, channels, step}
 }
 
-// at returns the values from a block on, in the first point of a row of points.
-func (b blocks) at(pointRow, y, x int) []float32 {
-	return b.values[pointRow*winogradIn*b.pointStep+(y*b.across+x)*b.channels:]
+// at returns the values from a row of blocks on, in the first point of a row of points.
+func (b blocks) at(pointRow, y int) []float32 {
+	return b.values[pointRow*winogradIn*b.pointStep+y*b.across*b.channels:]
 }
 
 func (c *Convolution) convolveWinograd(dst, padded Image) {
@@ -116,7 +120,7 @@ func (c *Convolution) convolveWinograd(dst, padded Image) {
 		t.a = inputs.values[point*inputs.pointStep:]
 		for column := 0; column < dst.Channels; column += wide {
 			t.c = products.values[point*products.pointStep+column:]
-			t.sweep(down*across, weights.aim(t, column), padded.Channels, dst.Channels)
+			t.sweep(down*across, weights.aim(t, column), offsets{a: padded.Channels, c: dst.Channels})
 		}
 	}
 	products.drain(dst, c.bias, c.floor)
@@ -128,11 +132,12 @@ func (b blocks) fill(src Image) {
 	halfway := borrow(winogradIn * line)
 	defer halfway.release()
 	downwards, sideways := newTransformer(inputTransform, line, line), newTransformer(inputTransform, b.pointStep, b.channels)
+	step := offsets{b: winogradOut * b.channels, c: b.channels}
 	for y := range b.down {
 		downwards.apply(halfway.values, src.Data[y*winogradOut*line:], line)
 		for i := range winogradIn {
-			for x := range b.across {
-				sideways.apply(b.at(i, y, x), halfway.values[i*line+x*winogradOut*b.channels:], b.channels)
+			for at := 0; at < b.channels; at += piece {
+				sideways.applyEach(b.at(i, y)[at:], halfway.values[i*line+at:], min(piece, b.channels-at), b.across, step)
 			}
 		}
 	}
@@ -144,20 +149,19 @@ func (b blocks) drain(dst Image, bias []float32, floor float32) {
 	halfway := borrow(winogradOut * winogradIn * line)
 	defer halfway.release()
 	downwards := newTransformer(outputTransform, winogradIn*line, winogradIn*b.pointStep)
-	sideways := newTransformer(outputTransform, b.channels, line)
-	sideways.bias, sideways.floor = bias, floor
+	count, step := dst.Width/winogradOut, offsets{b: b.channels, c: winogradOut * b.channels}
+	whole := newTransformer(outputTransform, b.channels, line)
+	last := newTransformer(outputTransform.RowRange(0, max(1, dst.Width%winogradOut)), b.channels, line)
+	whole.bias, whole.floor, last.bias, last.floor = bias, floor, bias, floor
 	for y := range b.down {
 		for j := range winogradIn {
-			downwards.apply(halfway.values[j*line:], b.at(0, y, 0)[j*b.pointStep:], line)
+			downwards.apply(halfway.values[j*line:], b.at(0, y)[j*b.pointStep:], line)
 		}
 		for i := range min(winogradOut, dst.Height-y*winogradOut) {
-			row := dst.Row(y*winogradOut + i)
-			for x := range b.across {
-				if x == 0 || x == b.across-1 {
-					sideways.limit(min(winogradOut, dst.Width-x*winogradOut), b.channels)
-				}
-				sideways.c, sideways.b = row[x*winogradOut*b.channels:], halfway.values[i*winogradIn*line+x*b.channels:]
-				sideways.compute(b.channels)
+			row, src := dst.Row(y*winogradOut+i), halfway.values[i*winogradIn*line:]
+			whole.applyEach(row, src, b.channels, count, step)
+			if count < b.across {
+				last.applyEach(row[count*step.c:], src[count*step.b:], b.channels, 1, step)
 			}
 		}
 	}

@@ -61,7 +61,7 @@ func valueByValue(unit vectorUnit, name, signature string, others []string, comb
 const (
 	tileRows = 6
 	// tileType repeats kernel.tile.
-	tileType = "struct{a, b, c, bias []float32; aRows, cRows [6]int; aStep, aRun, bStep, depth, runs int; floor float32}"
+	tileType = "struct{a, b, c, bias []float32; aRows, cRows [6]int; aStep, aRun, bStep, depth, runs int; floor float32; moved struct{a, b, c int}; ahead, aheadEnd int}"
 )
 
 // tileWriter writes the twin of kernel.tilePortable. The whole tile stays in registers.
@@ -88,16 +88,23 @@ func productTile(unit vectorUnit, vectors int) {
 
 func (w tileWriter) field(name string) reg.Register { return Load(w.tile.Field(name), GP64()) }
 
-// atColumn returns the address of the tile's first column in a slice.
-func (w tileWriter) atColumn(slice string) reg.Register {
-	base, column := Load(w.tile.Field(slice).Base(), GP64()), Load(Param("column"), GP64())
-	LEAQ(Mem{Base: base, Index: column, Scale: 4}, base)
-	return base
+func advance(address, values reg.Register) reg.Register {
+	LEAQ(Mem{Base: address, Index: values, Scale: 4}, address)
+	return address
+}
+
+// moved returns the address in one of the matrices that the tile has moved to.
+func (w tileWriter) moved(matrix string) reg.Register {
+	return advance(Load(w.tile.Field(matrix).Base(), GP64()), Load(w.tile.Field("moved").Field(matrix), GP64()))
+}
+
+func atColumn(address reg.Register) reg.Register {
+	return advance(address, Load(Param("column"), GP64()))
 }
 
 // eachSum calls do with every sum and its place in C.
 func (w tileWriter) eachSum(do func(sum reg.VecVirtual, place Mem)) {
-	c := w.atColumn("c")
+	c := atColumn(w.moved("c"))
 	for row, sums := range w.sums {
 		offset := Load(w.tile.Field("cRows").Index(row), GP64())
 		for v, sum := range sums {
@@ -112,7 +119,7 @@ func (w tileWriter) start() {
 	w.eachSum(func(sum reg.VecVirtual, place Mem) { VMOVUPS(place, sum) })
 	JMP(LabelRef("started"))
 	Label("biased")
-	bias := w.atColumn("bias")
+	bias := atColumn(Load(w.tile.Field("bias").Base(), GP64()))
 	for v, first := range w.sums[0] {
 		VMOVUPS(Mem{Base: bias, Disp: v * w.bytes}, first)
 		for _, sums := range w.sums[1:] {
@@ -123,12 +130,13 @@ func (w tileWriter) start() {
 }
 
 func (w tileWriter) multiply() {
-	b := w.atColumn("b")
+	b, ahead := atColumn(w.moved("b")), w.field("ahead")
+	LEAQ(Mem{Base: b, Index: ahead, Scale: 4}, ahead)
 	var rows [tileRows]reg.Register
 	for row := range rows {
 		rows[row] = Load(w.tile.Field("aRows").Index(row), GP64())
 	}
-	run := Load(w.tile.Field("a").Base(), GP64())
+	run := w.moved("a")
 	bStep, runs := w.field("bStep"), w.field("runs")
 	aStep := w.field("aStep")
 	SHLQ(Imm(2), aStep)
@@ -150,11 +158,13 @@ func (w tileWriter) multiply() {
 			VFMADD231PS(weights[v], value, sum)
 		}
 	}
+	PREFETCHT1(Mem{Base: ahead})
+	ADDQ(Imm(64), ahead)
 	ADDQ(aStep, a)
 	ADDQ(bStep, b)
 	DECQ(left)
 	JNZ(LabelRef("step"))
-	LEAQ(Mem{Base: run, Index: w.field("aRun"), Scale: 4}, run)
+	advance(run, w.field("aRun"))
 	DECQ(runs)
 	JNZ(LabelRef("run"))
 }
