@@ -1,0 +1,4 @@
+package tagscan
+
+//go:noescape
+func skip(data []byte, tags *Scanner) int
