@@ -86,8 +86,7 @@ func (a *app) baselineFile(args []string, f baselineFlags) error {
 	case f.by == byTemplate || f.by == "" && !forScripts:
 		return a.printTemplates(result)
 	case a.wantsJSON():
-		a.printLinesAsJSON(result)
-		return nil
+		return a.printLinesAsJSON(result)
 	}
 	return a.printLines(result)
 }
@@ -115,13 +114,13 @@ func shortSimilarity(similarity float64) string {
 }
 
 func (a *app) printTemplates(r *baseline.Result) error {
-	var clusters []uint32
+	var rarest []int
 	for cluster, t := range r.Templates {
 		if cluster > 0 && (r.New == nil || t.New > 0) {
-			clusters = append(clusters, uint32(cluster))
+			rarest = append(rarest, t.Rarest)
 		}
 	}
-	slices.SortFunc(clusters, func(x, y uint32) int { return r.Rarer(r.Templates[x].Rarest, r.Templates[y].Rarest) })
+	r.SortRarestFirst(rarest)
 	type summary struct {
 		Cluster    uint32  `json:"cluster"`
 		Count      int     `json:"count"`
@@ -132,22 +131,16 @@ func (a *app) printTemplates(r *baseline.Result) error {
 		Template   string  `json:"template"`
 		Example    string  `json:"example"`
 	}
-	summarise := func(cluster uint32) summary {
+	summarise := func(line int) summary {
+		cluster, similarity := r.Cluster[line], r.Similarity[line]
 		t := r.Templates[cluster]
-		similarity := r.Similarity[t.Rarest]
-		return summary{cluster, t.Count, t.New, baseline.Group(similarity), similarity, r.Number(t.Rarest), r.Template(cluster), string(r.Text(t.Rarest))}
+		return summary{cluster, t.Count, t.New, baseline.Group(similarity), similarity, r.Number(line), r.Template(cluster), string(r.Text(line))}
 	}
 	if a.wantsJSON() {
-		out := a.startJSONList()
-		for _, cluster := range clusters {
-			encoded, _ := table.Marshal(summarise(cluster), table.JSONL) // nothing in it can fail
-			out.add(encoded[:len(encoded)-1])
-		}
-		out.end()
-		return nil
+		return table.WriteList(a.out, a.style.Format, len(rarest), func(i int) summary { return summarise(rarest[i]) })
 	}
-	return printAll(a, clusters, []string{"Count", "Group", "Similarity", "Line", "Template", "Example"}, func(cluster uint32) []any {
-		s := summarise(cluster)
+	return printAll(a, rarest, []string{"Count", "Group", "Similarity", "Line", "Template", "Example"}, func(line int) []any {
+		s := summarise(line)
 		example := plugins.Or(s.Example, s.Example != s.Template, plugins.Unreadable)
 		return []any{cmp.Or(s.New, s.Count), s.Group, shortSimilarity(s.Similarity), s.Line, s.Template, example}
 	})
@@ -162,7 +155,7 @@ func (a *app) printLines(r *baseline.Result) error {
 			rare = append(rare, i)
 		}
 	}
-	slices.SortFunc(rare, r.Rarer)
+	r.SortRarestFirst(rare)
 	return printAll(a, append(rare, blank...), []string{"Line", "Count", "Group", "Similarity", "Cluster", "Text"}, func(i int) []any {
 		return []any{r.Number(i), r.Templates[r.Cluster[i]].Count, baseline.Group(r.Similarity[i]), shortSimilarity(r.Similarity[i]), r.Cluster[i], string(r.Text(i))}
 	})

@@ -1,68 +1,17 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
-	"runtime"
 	"strconv"
 
 	"github.com/lodger-forensics/lodger/classify/baseline"
 	"github.com/lodger-forensics/lodger/cli/table"
-	"github.com/lodger-forensics/lodger/internal/parallel"
 )
 
-// jsonList writes an array, or JSON Lines, without holding it.
-type jsonList struct {
-	out                  *bufio.Writer
-	open, between, close string
-	started              bool
-}
-
-func (a *app) startJSONList() *jsonList {
-	if a.style.Format == table.JSONL {
-		return &jsonList{out: a.out, between: "\n", close: "\n"}
-	}
-	return &jsonList{out: a.out, open: "[\n  ", between: ",\n  ", close: "\n]\n"}
-}
-
-// add writes one item, or several with l.between between them. Main reports a failure when it flushes.
-func (l *jsonList) add(encoded []byte) {
-	if l.started {
-		_, _ = l.out.WriteString(l.between)
-	} else {
-		_, _ = l.out.WriteString(l.open)
-	}
-	_, _ = l.out.Write(encoded)
-	l.started = true
-}
-
-func (l *jsonList) end() {
-	if l.started {
-		_, _ = l.out.WriteString(l.close)
-	} else if l.open != "" {
-		_, _ = l.out.WriteString("[]\n")
-	}
-}
-
 // printLinesAsJSON spells the objects itself, as marshalling a million of them would take longer than the analysis.
-func (a *app) printLinesAsJSON(r *baseline.Result) {
-	const batch = 2048
-	list, buffers := a.startJSONList(), make([][]byte, 4*runtime.GOMAXPROCS(0))
-	for first := 0; first < r.Len(); first += batch * len(buffers) {
-		n := min(len(buffers), (r.Len()-first+batch-1)/batch)
-		parallel.For(n, func(b int) {
-			out, start := buffers[b][:0], first+b*batch
-			for i := start; i < min(start+batch, r.Len()); i++ {
-				out = append(appendScoredLine(out, r, i), list.between...)
-			}
-			buffers[b] = out[:len(out)-len(list.between)]
-		})
-		for _, encoded := range buffers[:n] {
-			list.add(encoded)
-		}
-	}
-	list.end()
+func (a *app) printLinesAsJSON(r *baseline.Result) error {
+	return table.WriteEncoded(a.out, a.style.Format, r.Len(), func(out []byte, i int) ([]byte, error) { return appendScoredLine(out, r, i), nil })
 }
 
 func appendScoredLine(out []byte, r *baseline.Result, i int) []byte {

@@ -196,22 +196,16 @@ func (a *app) printJSON(value any) error {
 	return err
 }
 
-// printAll writes items as JSON, or as a table with the cells that row gives for each.
+// printAll writes items as JSON, or as a table with the cells that row gives for each. It calls row on all cores.
 func printAll[T any](a *app, items []T, columns []string, row func(T) []any) error {
-	if a.style.Format == table.JSON {
-		return a.printJSON(items)
+	if a.wantsJSON() {
+		return table.WriteList(a.out, a.style.Format, len(items), func(i int) *T { return &items[i] })
 	}
 	t, err := table.New(a.out, columns, a.style)
 	if err != nil {
 		return usageError{err}
 	}
-	for _, item := range items {
-		if a.style.Format != table.JSONL {
-			t.Add(plugins.Row{Cells: row(item)})
-		} else if err := a.printJSON(item); err != nil {
-			return err
-		}
-	}
+	t.AddAll(len(items), func(i int) []any { return row(items[i]) })
 	t.End()
 	return nil
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +16,15 @@ import (
 	"github.com/lodger-forensics/lodger/plugins"
 	"github.com/lodger-forensics/lodger/plugins/triage"
 )
+
+func writeCaseJSON(to io.Writer, result *triage.Case) error {
+	frame, out := *result, bufio.NewWriterSize(to, 64<<10)
+	frame.Inputs = nil
+	if err := table.WriteFramed(out, frame, "inputs", table.JSON, slices.Values(result.Inputs)); err != nil {
+		return err
+	}
+	return out.Flush()
+}
 
 // located is a finding with the input that it was made in.
 type located struct {

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,15 +16,16 @@ import (
 	"github.com/lodger-forensics/lodger/internal/parallel"
 	"github.com/lodger-forensics/lodger/internal/sheet"
 	"github.com/lodger-forensics/lodger/internal/text"
-	"github.com/lodger-forensics/lodger/memimage/container"
 	"github.com/lodger-forensics/lodger/memimage/intake"
 )
 
 // labelledByHash lists the samples in a folder or zip that a table has a family for.
 func (a *app) labelledByHash(folder, table string) (examples []classify.Example, err error) {
-	labels, err := a.readHashLabels(table)
+	labels, err := readStream(table, func(file io.Reader) (hashLabels, error) {
+		return readHashLabels(file, func(err error) { a.fail(table, err) })
+	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", table, err)
+		return nil, err
 	}
 	files, err := samplesIn(folder)
 	if err != nil {
@@ -107,16 +107,8 @@ func familyColumn(h sheet.Header) int {
 	return h.Index("family", "label", "malware family", "family name", "signature", "class", "malware", "name")
 }
 
-func (a *app) readHashLabels(path string) (hashLabels, error) {
-	var (
-		data []byte
-		err  error
-	)
-	if path == container.Stdin {
-		data, err = io.ReadAll(os.Stdin)
-	} else {
-		data, err = os.ReadFile(path)
-	}
+func readHashLabels(file io.Reader, malformed func(error)) (hashLabels, error) {
+	data, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +124,7 @@ func (a *app) readHashLabels(path string) (hashLabels, error) {
 	labels := hashLabels{}
 	for row, err := range table.Rows() {
 		if _, bad := errors.AsType[*sheet.RowError](err); bad {
-			a.fail(path, err)
+			malformed(err)
 		} else if err != nil {
 			return nil, err
 		} else if err := labels.add(table.Header, row.Cells); err != nil {

@@ -7,14 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodger-forensics/lodger/classify/markov"
-	"github.com/lodger-forensics/lodger/cli/table"
 	"github.com/lodger-forensics/lodger/internal/parallel"
 	"github.com/lodger-forensics/lodger/internal/text"
 	"github.com/lodger-forensics/lodger/memimage"
@@ -190,26 +188,5 @@ func (a *app) printRandomness(names string, model *markov.Model, f randomnessFla
 			batches[n][i] = scoredName{name.Text, score, score >= f.threshold}
 		}
 	})
-	if a.style.Format == table.JSON && len(batches) > 1 {
-		return printJSONBatches(a, batches)
-	}
 	return printAll(a, scored, []string{"Text", "Score", "Random"}, func(s scoredName) []any { return []any{s.Text, s.Score, s.Random} })
-}
-
-// printJSONBatches prints one array, encoded on all cores, as that takes as long as the scoring.
-func printJSONBatches(a *app, batches [][]scoredName) error {
-	separator := "["
-	for group := range slices.Chunk(batches, 4*runtime.GOMAXPROCS(0)) {
-		arrays, failures := make([][]byte, len(group)), make([]error, len(group))
-		parallel.For(len(group), func(i int) { arrays[i], failures[i] = table.Marshal(group[i], table.JSON) })
-		if err := errors.Join(failures...); err != nil {
-			return err
-		}
-		for _, array := range arrays {
-			fmt.Fprintf(a.out, "%s%s", separator, bytes.Trim(bytes.TrimSuffix(array, []byte("\n]\n")), "["))
-			separator = ","
-		}
-	}
-	fmt.Fprint(a.out, "\n]\n")
-	return nil
 }

@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/memimage/container"
 )
 
@@ -21,11 +20,8 @@ func readStream[T any](path string, read func(io.Reader) (T, error)) (result T, 
 	if err == nil {
 		result, err = read(file)
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
+		err = fmt.Errorf("%s: %w", path, patherr.Cause(err))
 	}
 	return result, err
 }

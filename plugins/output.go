@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/internal/raw"
 	"github.com/lodger-forensics/lodger/internal/text"
 	"github.com/lodger-forensics/lodger/memimage"
@@ -45,7 +46,7 @@ func (o *Output) Write(subfolder, name string, fill func(*os.File) error) (strin
 	if err != nil {
 		o.mutex.Lock()
 		defer o.mutex.Unlock()
-		err = fmt.Errorf("cannot write to %s: %w", o.Dir, withoutPath(err))
+		err = fmt.Errorf("cannot write to %s: %w", o.Dir, patherr.Cause(err))
 		if o.failure == nil {
 			o.failure = err
 		}
@@ -115,14 +116,6 @@ func sameContents(root *os.Root, a, b string) bool {
 	}
 	first := digest(a)
 	return first != nil && bytes.Equal(first, digest(b))
-}
-
-// withoutPath drops the name of a partial file, which is gone by the time that anyone reads the error.
-func withoutPath(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(pathError.Path, partialPrefix) {
-		return pathError.Err
-	}
-	return err
 }
 
 // What Volatility's "File output" column says when no file was written.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/lodger-forensics/lodger/internal/patherr"
 )
 
 // partialPrefix starts the name that a file has until it is whole.
@@ -72,7 +74,7 @@ func Replace(path string, fill func(*os.File) error) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, withoutPath(err))
+		return fmt.Errorf("cannot write %s: %w", path, patherr.Cause(err))
 	}
 	return nil
 }

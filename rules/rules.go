@@ -18,6 +18,7 @@ import (
 	"github.com/Velocidex/go-yara"
 
 	"github.com/lodger-forensics/lodger/internal/parallel"
+	"github.com/lodger-forensics/lodger/internal/patherr"
 )
 
 // BuiltinSource is the Source of our own rules.
@@ -97,7 +98,7 @@ func Compile(name, text string) (*Set, error) {
 func LoadCompiled(path string) (*Set, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, cause(err))
+		return nil, fmt.Errorf("%s: %w", path, patherr.Cause(err))
 	}
 	compiled, err := yara.ReadRules(bytes.NewReader(data))
 	if err != nil {

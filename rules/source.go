@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/internal/text"
 )
 
@@ -54,7 +55,7 @@ func collect(paths []string) (*collection, error) {
 		case c.full():
 			return nil, fmt.Errorf("%s: %w", root, errTooMuch)
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", root, cause(err))
+			return nil, fmt.Errorf("%s: %w", root, patherr.Cause(err))
 		case found == 0:
 			return nil, fmt.Errorf("%s: there are no YARA rules here; their files end in .yar, .yara, .rule or .rules", root)
 		}
@@ -98,7 +99,7 @@ func (c *collection) addPath(root string) (found int, err error) {
 			found++
 		}
 		if err != nil {
-			c.sources = append(c.sources, &source{name: name, err: cause(err), listed: true})
+			c.sources = append(c.sources, &source{name: name, err: patherr.Cause(err), listed: true})
 		}
 		return nil
 	})
@@ -175,7 +176,7 @@ func (c *collection) add(name string, open folder) *source {
 func (c *collection) read(name string, open folder) ([]byte, error) {
 	file, err := open(name)
 	if err != nil {
-		return nil, cause(err)
+		return nil, patherr.Cause(err)
 	}
 	defer file.Close()
 	c.buffer.Reset()
@@ -183,7 +184,7 @@ func (c *collection) read(name string, open folder) ([]byte, error) {
 	data := bytes.Clone(c.buffer.Bytes())
 	switch c.size += len(data); {
 	case err != nil:
-		return nil, cause(err)
+		return nil, patherr.Cause(err)
 	case len(data) > maxFileSize:
 		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
 	case bytes.HasPrefix(data, []byte("YARA")):
@@ -213,12 +214,4 @@ func isRuleFile(name string) bool {
 // isClutter reports whether a name is one that version control or macOS leaves among rules.
 func isClutter(name string) bool {
 	return path.Base(name) == ".git" || strings.HasPrefix(path.Base(name), "._")
-}
-
-// cause drops the name of the file from an error, as the caller gives it.
-func cause(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
 }

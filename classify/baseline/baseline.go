@@ -155,12 +155,29 @@ func (r *Result) gather(forms []form, keys []uint64) {
 // IsNew reports whether there are known-good lines, and they do not account for the i-th line.
 func (r *Result) IsNew(i int) bool { return r.New != nil && r.New[i] }
 
-// Rarer orders two lines by the size of their templates, then by similarity, then by position.
-func (r *Result) Rarer(a, b int) int {
-	if order := cmp.Compare(r.Templates[r.Cluster[a]].Count, r.Templates[r.Cluster[b]].Count); order != 0 {
-		return order
+// SortRarestFirst orders lines by the size of their templates, then by similarity, then by position.
+func (r *Result) SortRarestFirst(lines []int) {
+	// Looking the keys up in each comparison would miss the cache.
+	type key struct {
+		count, line int
+		similarity  float64
 	}
-	return cmp.Or(cmp.Compare(r.Similarity[a], r.Similarity[b]), cmp.Compare(a, b))
+	keys := make([]key, len(lines))
+	for i, line := range lines {
+		keys[i] = key{r.Templates[r.Cluster[line]].Count, line, r.Similarity[line]}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		switch {
+		case a.count != b.count:
+			return a.count - b.count
+		case a.similarity != b.similarity:
+			return cmp.Compare(a.similarity, b.similarity)
+		}
+		return a.line - b.line
+	})
+	for i, k := range keys {
+		lines[i] = k.line
+	}
 }
 
 // Template spells a cluster's template, with Mask for each variable part.

@@ -1,17 +1,13 @@
 package report
 
 import (
-	"bufio"
-	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/lodger-forensics/lodger/classify"
-	"github.com/lodger-forensics/lodger/cli/table"
 	"github.com/lodger-forensics/lodger/internal/text"
 )
 
@@ -67,25 +63,4 @@ func (g *group) description() string {
 		description += " " + commodity
 	}
 	return readable(description)
-}
-
-// writeWithList writes the JSON of head, whose last field is an empty list, with items in that list, one on a line.
-// A large case is so never held as JSON.
-func writeWithList(out *bufio.Writer, head any, items iter.Seq[any]) error {
-	encoded, err := table.Marshal(head, table.JSON)
-	if err != nil {
-		return err
-	}
-	end, separator := bytes.LastIndex(encoded, []byte("[]"))+1, "\n"
-	_, _ = out.Write(encoded[:end]) // Flush reports a failure
-	for item := range items {
-		line, err := table.Marshal(item, table.JSONL)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s    %s", separator, bytes.TrimSpace(line))
-		separator = ",\n"
-	}
-	fmt.Fprintf(out, "\n  %s", encoded[end:])
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodger-forensics/lodger/cli/table"
 	"github.com/lodger-forensics/lodger/internal/text"
 )
 
@@ -70,7 +71,7 @@ func writeMISP(out *bufio.Writer, c *Case) error {
 		event.Tags = append(event.Tags, familyTag(g.Name))
 		attributes = append(attributes, mispAttribute{Category: "Payload installation", Type: "malware-type", Value: text.Printable(g.Name), Comment: g.description()})
 	}
-	return writeWithList(out, map[string]mispEvent{"Event": event}, func(yield func(any) bool) {
+	return table.WriteFramed(out, map[string]mispEvent{"Event": event}, "Attribute", table.JSONL, func(yield func(any) bool) {
 		complete := func(a mispAttribute) mispAttribute {
 			a.UUID, a.Timestamp, a.Distribution = c.uuid("attribute", a.Type, a.Value), event.Timestamp, mispAsEvent
 			return a

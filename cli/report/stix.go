@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lodger-forensics/lodger/cli/table"
 	"github.com/lodger-forensics/lodger/internal/text"
 )
 
@@ -61,7 +62,7 @@ func writeSTIX(out *bufio.Writer, c *Case) error {
 		ID      string `json:"id"`
 		Objects []any  `json:"objects"`
 	}{Type: "bundle", ID: c.stixID("bundle")}
-	return writeWithList(out, head, func(yield func(any) bool) {
+	return table.WriteFramed(out, head, "objects", table.JSONL, func(yield func(any) bool) {
 		b := &stixBundle{Case: c, time: c.dated.Format("2006-01-02T15:04:05.000Z"), yield: yield}
 		b.add(stixObject{Type: "identity", Name: readable(strings.TrimSpace("Lodger " + c.saved.Lodger)), IdentityClass: "system"})
 		b.addFamilies()

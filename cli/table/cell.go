@@ -25,6 +25,8 @@ func appendText(out []byte, cell any) []byte {
 		return appendText(out, uint64(v))
 	case uint64:
 		return strconv.AppendUint(out, v, 10)
+	case float64:
+		return strconv.AppendFloat(out, v, 'g', -1, 64)
 	case plugins.Hex:
 		return strconv.AppendUint(append(out, "0x"...), uint64(v), 16)
 	case memimage.Addr:

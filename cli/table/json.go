@@ -10,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lodger-forensics/lodger/memimage"
@@ -25,22 +24,18 @@ type objects struct {
 	keys    []string // quoted, with their colons
 	pending []byte   // the open top row
 	open    int      // how many rows in pending are not closed yet
-	written int
+	list    *list
 }
 
 func (o *objects) begin() {
 	for _, column := range o.columns {
 		o.keys = append(o.keys, string(appendQuoted(nil, column))+": ")
 	}
-	if !o.lines {
-		_ = o.out.WriteByte('[')
-	}
 }
 
 func (o *objects) end() {
-	if o.closeTo(0); !o.lines {
-		_, _ = o.out.WriteString("\n]\n")
-	}
+	o.closeTo(0)
+	o.list.end()
 }
 
 func (o *objects) row(row plugins.Row) {
@@ -70,16 +65,8 @@ func (o *objects) closeTo(depth int) bool {
 		o.pending = append(o.pending, "]}"...)
 	}
 	if o.open == 0 {
-		switch {
-		case o.lines:
-			o.pending = append(o.pending, '\n')
-		case o.written > 0:
-			_, _ = o.out.WriteString(",\n  ")
-		default:
-			_, _ = o.out.WriteString("\n  ")
-		}
-		_, _ = o.out.Write(o.pending)
-		o.pending, o.written = o.pending[:0], o.written+1
+		o.list.add(o.pending)
+		o.pending = o.pending[:0]
 	}
 	return true
 }
@@ -128,14 +115,4 @@ func escapeHidden(encoded []byte) []byte {
 		}
 	}
 	return out
-}
-
-// Marshal encodes a value as a line of JSON Lines, or as indented JSON, ending in a newline.
-func Marshal(value any, format string) ([]byte, error) {
-	options := []json.Options{jsontext.AllowInvalidUTF8(true), json.Deterministic(true)}
-	if format != JSONL {
-		options = append(options, jsontext.WithIndent("  "))
-	}
-	encoded, err := json.Marshal(value, options...)
-	return append(escapeHidden(encoded), '\n'), err
 }

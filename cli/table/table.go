@@ -4,6 +4,8 @@ package table
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,12 +40,13 @@ type Table struct {
 	// Incomplete is asked whether rows of JSON should say that the result is partial. It may be nil.
 	Incomplete func() bool
 
-	out     *bufio.Writer // keeps the first error, for its owner to report
-	columns []string
-	shown   []int // indexes of the columns that are not hidden
-	filters []filter
-	format  format
-	started bool
+	out        *bufio.Writer // keeps the first error, for its owner to report
+	columns    []string
+	shown      []int // indexes of the columns that are not hidden
+	filters    []filter
+	formatName string
+	format     format
+	started    bool
 }
 
 // format writes the rows of one table. Rows have only the cells that are shown.
@@ -55,7 +58,7 @@ type format interface {
 
 // New starts a table. Nothing is written before the first row or End.
 func New(out *bufio.Writer, columns []string, style Style) (*Table, error) {
-	t := &Table{out: out}
+	t := &Table{formatName: style.Format}
 	for i, column := range columns {
 		if !slices.ContainsFunc(style.Hidden, func(prefix string) bool {
 			return strings.HasPrefix(strings.ToLower(column), strings.ToLower(prefix))
@@ -73,19 +76,44 @@ func New(out *bufio.Writer, columns []string, style Style) (*Table, error) {
 		}
 		t.filters = append(t.filters, f)
 	}
-	switch style.Format {
+	t.writeTo(out)
+	return t, nil
+}
+
+func (t *Table) writeTo(out *bufio.Writer) {
+	switch t.out = out; t.formatName {
 	case Pretty:
 		t.format = &pretty{Table: t}
 	case CSV:
-		t.format = &commas{Table: t}
+		t.format = &commas{Table: t, writer: csv.NewWriter(out)}
 	case JSON, JSONL:
-		t.format = &objects{Table: t, lines: style.Format == JSONL}
+		t.format = &objects{Table: t, lines: t.formatName == JSONL, list: newList(out, t.formatName)}
 	case None:
 		t.format = nothing{}
 	default:
 		t.format = &quick{Table: t}
 	}
-	return t, nil
+}
+
+// AddAll adds n rows with no depth. Where a format's rows do not depend on each other, it calls cells on all cores.
+func (t *Table) AddAll(n int, cells func(i int) []any) {
+	add := func(to *Table, from, end int) {
+		for i := from; i < end; i++ {
+			to.Add(plugins.Row{Cells: cells(i)})
+		}
+	}
+	if slices.Contains([]string{Pretty, JSON, JSONL}, t.formatName) {
+		add(t, 0, n)
+		return
+	}
+	t.start()
+	_ = inBatches(n, func(batch *bytes.Buffer, from, to int) error { // a buffer cannot fail
+		part := *t
+		part.writeTo(bufio.NewWriter(batch))
+		add(&part, from, to)
+		part.format.end()
+		return part.out.Flush()
+	}, func(batch []byte) { _, _ = t.out.Write(batch) })
 }
 
 // Add writes a row, unless the filters reject it.

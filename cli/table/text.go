@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lodger-forensics/lodger/internal/text"
 	"github.com/lodger-forensics/lodger/plugins"
 )
 
@@ -35,31 +36,34 @@ func (q *quick) row(row plugins.Row) {
 type commas struct {
 	*Table
 	writer *csv.Writer
+	line   []byte
+	ends   []int
+	record []string
 }
 
 func (c *commas) begin() {
-	c.writer = csv.NewWriter(c.out)
 	_ = c.writer.Write(append([]string{"TreeDepth"}, c.columns...))
+	c.writer.Flush()
 }
 
 func (c *commas) end() { c.writer.Flush() }
 
+// row cuts its fields from one string, which spares an allocation for each.
 func (c *commas) row(row plugins.Row) {
-	record := []string{strconv.Itoa(row.Depth)}
+	c.line, c.ends, c.record = c.line[:0], c.ends[:0], append(c.record[:0], strconv.Itoa(row.Depth))
 	for _, cell := range row.Cells {
-		field := string(appendText(nil, cell))
-		if _, isText := cell.(string); isText {
-			field = Inert(field)
+		if value, isText := cell.(string); isText {
+			c.line = append(c.line, Inert(text.Printable(value))...)
+		} else {
+			c.line = appendText(c.line, cell)
 		}
-		record = append(record, field)
+		c.ends = append(c.ends, len(c.line))
 	}
-	_ = c.writer.Write(record)
-}
-
-// isFormula reports whether a spreadsheet would evaluate a field.
-func isFormula(field string) bool {
-	field = strings.TrimSpace(field)
-	return len(field) > 1 && strings.ContainsRune("=+-@", rune(field[0]))
+	line, start := string(c.line), 0
+	for _, end := range c.ends {
+		c.record, start = append(c.record, line[start:end]), end
+	}
+	_ = c.writer.Write(c.record)
 }
 
 // pretty aligns the columns, and so must hold all rows.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/internal/raw"
 	"github.com/lodger-forensics/lodger/memimage"
 )
@@ -142,7 +143,7 @@ func openPlain(path string) (file *File, err error) {
 	source := os.Stdin
 	if path != Stdin {
 		if source, err = os.Open(path); err != nil {
-			return nil, withoutPath(err)
+			return nil, patherr.Cause(err)
 		}
 		defer func() {
 			if file == nil || file.source != source {
@@ -153,7 +154,7 @@ func openPlain(path string) (file *File, err error) {
 	info, err := source.Stat()
 	switch {
 	case err != nil:
-		return nil, withoutPath(err)
+		return nil, patherr.Cause(err)
 	case info.IsDir():
 		return nil, errors.New("this is a folder; give one file")
 	case info.Mode().IsRegular():
@@ -195,12 +196,4 @@ func StartOf(path string) raw.Bytes {
 	start := make([]byte, 8)
 	n, _ := io.ReadFull(file, start)
 	return start[:n]
-}
-
-// withoutPath drops the file's name from an error, as callers put it first themselves.
-func withoutPath(err error) error {
-	if pathError, ok := errors.AsType[*os.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/internal/raw"
 	"github.com/lodger-forensics/lodger/memimage"
 )
@@ -41,7 +42,7 @@ func spool(atLeast uint64, fill func(*sparseWriter) error) (file *File, err erro
 		return nil, err
 	}
 	if err := temporary.Truncate(out.size); err != nil {
-		return nil, fmt.Errorf("%w: %w", errSpool, withoutPath(err))
+		return nil, fmt.Errorf("%w: %w", errSpool, patherr.Cause(err))
 	}
 	return mapFile(temporary, out.size)
 }
@@ -87,7 +88,7 @@ func (w *sparseWriter) store(block []byte, offset int64) error {
 		}
 	}
 	if _, err := w.file.WriteAt(block, offset); err != nil {
-		return fmt.Errorf("%w (set TMPDIR to a larger disk): %w", errSpool, withoutPath(err))
+		return fmt.Errorf("%w (set TMPDIR to a larger disk): %w", errSpool, patherr.Cause(err))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lodger-forensics/lodger/internal/parallel"
 	"github.com/lodger-forensics/lodger/memimage/container"
 	"github.com/lodger-forensics/lodger/memimage/elfprocess"
 	"github.com/lodger-forensics/lodger/memimage/loose"
@@ -15,20 +14,10 @@ import (
 // FormatProcessCore names the ELF core of one Linux process.
 const FormatProcessCore = "process-core"
 
-// openCapture opens the file that the evidence is named after.
-func (e *Evidence) openCapture(path string) (*container.File, error) {
-	return e.keep(container.OpenCapture(path, &e.Gaps))
-}
-
 // OpenMemory opens any file as physical memory and looks for no kernel, for scans that need none.
 // A file with no header that Lodger reads is taken as raw. It is otherwise like Open.
 func OpenMemory(path string) (*Evidence, error) {
-	e := &Evidence{Path: path}
-	err := parallel.Guard(func() error {
-		file, err := e.openCapture(path)
-		if err != nil {
-			return err
-		}
+	return start(path, openCapture(path), func(e *Evidence, file *container.File) (err error) {
 		if e.Physical, err = container.Parse(file, &e.Gaps); e.Physical == nil || e.Physical.Size() == 0 {
 			e.Physical = container.Raw(file)
 		}
@@ -38,13 +27,9 @@ func OpenMemory(path string) (*Evidence, error) {
 		if err != nil && !errors.Is(err, container.ErrProcessCore) {
 			e.Gaps.Addf("the file's bytes were scanned as they are, and may be compressed: %v", err)
 		}
-		e.Format, e.Compression = e.Physical.Format, file.Compression
+		e.Format = e.Physical.Format
 		return nil
 	})
-	if err != nil {
-		err = errors.Join(err, e.Close())
-	}
-	return e, err
 }
 
 // asCapture opens or refuses a file whose header is that of a capture. If it is none, file.Data is whole afterwards.

@@ -54,23 +54,29 @@ type Evidence struct {
 // Open reads enough of a file to list its processes. With an error it still
 // returns what it learnt about the file, already closed. Errors do not name the file.
 func Open(path string, options Options) (*Evidence, error) {
-	return start(path, options, func(e *Evidence) (*container.File, error) { return e.openCapture(path) })
+	return start(path, openCapture(path), options.identify)
 }
 
 // OpenBytes is Open for a file that is already in memory. Its name may say where a region lay.
 func OpenBytes(name string, data []byte, options Options) (*Evidence, error) {
-	return start(name, options, func(e *Evidence) (*container.File, error) { return e.keep(container.OpenBytes(data, &e.Gaps)) })
+	return start(name, func(gaps *memimage.Gaps) (*container.File, error) { return container.OpenBytes(data, gaps) }, options.identify)
 }
 
-func start(path string, options Options, open func(*Evidence) (*container.File, error)) (*Evidence, error) {
+type opener func(*memimage.Gaps) (*container.File, error)
+
+func openCapture(path string) opener {
+	return func(gaps *memimage.Gaps) (*container.File, error) { return container.OpenCapture(path, gaps) }
+}
+
+func start(path string, open opener, identify func(*Evidence, *container.File) error) (*Evidence, error) {
 	e := &Evidence{Path: path}
 	err := parallel.Guard(func() error {
-		file, err := open(e)
+		file, err := e.keep(open(&e.Gaps))
 		if err != nil {
 			return err
 		}
 		e.Compression = file.Compression
-		return e.identify(file, options)
+		return identify(e, file)
 	})
 	if err != nil {
 		err = errors.Join(err, e.Close())
@@ -127,7 +133,7 @@ func (e *Evidence) Processes() []*memimage.Process {
 	return nil
 }
 
-func (e *Evidence) identify(file *container.File, options Options) (err error) {
+func (options Options) identify(e *Evidence, file *container.File) (err error) {
 	if captured, err := e.asCapture(file, options); captured {
 		return err
 	}

@@ -68,7 +68,7 @@ func (e *Evidence) asSnapshot(file *container.File, options Options) error {
 		if path == "" {
 			return errors.New("this is a VMware snapshot whose memory is in a .vmem file, and none beside it fits; copy that file too, or give it instead")
 		}
-		if file, err = e.openCapture(path); err != nil {
+		if file, err = e.keep(container.OpenCapture(path, &e.Gaps)); err != nil {
 			return fmt.Errorf("its memory, %s: %w", filepath.Base(path), err)
 		}
 		origin = "its memory is in " + filepath.Base(path)

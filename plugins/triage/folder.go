@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/lodger-forensics/lodger/internal/patherr"
 	"github.com/lodger-forensics/lodger/plugins"
 )
 
@@ -134,10 +135,10 @@ func (f *Folder) record(e entry) error {
 	if err == nil {
 		_, err = f.journal.Write(append(line, '\n'))
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write to %s: %w", f.Dir, pathError.Err)
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", f.Dir, patherr.Cause(err))
 	}
-	return err
+	return nil
 }
 
 // WriteManifest writes the case's JSON, in place of any that the stopped run got as far as writing.
