@@ -3,11 +3,15 @@ package rules
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // signedVariable is 1 for a PE file that has a certificate table.
 const signedVariable = "lodger_pe_signed"
+
+// adapted has the ways in which what adapt changes can start. Most files have none, and need no closer look.
+var adapted = []string{`include"`, `include "`, "include  ", "include \t", "include\t", "pe.number_of_signatures", "pe.is_signed"}
 
 // adapt prepares a file for our build of libyara, and keeps its line numbers.
 //
@@ -15,7 +19,7 @@ const signedVariable = "lodger_pe_signed"
 // look beside a file that is in a zip. The counts of Authenticode signatures, which
 // it leaves undefined without OpenSSL, come from a variable.
 func adapt(text []byte, resolve func(name string) int) []byte {
-	if !bytes.Contains(text, []byte("include")) && !bytes.Contains(text, []byte("pe.number_of_signatures")) && !bytes.Contains(text, []byte("pe.is_signed")) {
+	if !slices.ContainsFunc(adapted, func(start string) bool { return bytes.Contains(text, []byte(start)) }) {
 		return text
 	}
 	out := make([]byte, 0, len(text))

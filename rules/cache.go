@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,16 +18,17 @@ import (
 
 const (
 	// cacheRecipe changes with libyara, and with whatever else decides what is compiled.
-	cacheRecipe = "libyara 4.5.4, recipe 1"
+	cacheRecipe = "libyara 4.5.4, recipe 2"
 	cacheSuffix = ".compiled"
+	notesSuffix = ".notes"
 	maxCached   = 8
 )
 
 // cache is a folder of compiled rules. libyara trusts what it loads, so the folder
 // must be closed to other users and each entry must match its hash.
 //
-// An entry is the SHA-256 of the rest, the messages about skipped files, each ended by
-// a NUL, one more NUL, and the rules.
+// An entry is a file of rules as libyara saves them, and one of notes: the SHA-256 of the rules
+// and the rest, then the messages about skipped files, with a NUL between them.
 type cache string
 
 // DefaultCache returns the user's folder for compiled rules, or "" if there is none.
@@ -49,17 +52,28 @@ func (c cache) get(key string) (compiled *yara.Rules, skipped []string) {
 	if !c.private() {
 		return nil, nil
 	}
-	data, err := os.ReadFile(c.path(key))
-	if err != nil || len(data) < sha256.Size || sha256.Sum256(data[sha256.Size:]) != [sha256.Size]byte(data) {
+	notes, err := os.ReadFile(c.path(key) + notesSuffix)
+	if err != nil || len(notes) < sha256.Size || !bytes.Equal(digestOf(c.path(key), notes[sha256.Size:]), notes[:sha256.Size]) {
 		return nil, nil
 	}
-	message, rest, _ := bytes.Cut(data[sha256.Size:], []byte{0})
-	for ; len(message) > 0; message, rest, _ = bytes.Cut(rest, []byte{0}) {
-		skipped = append(skipped, string(message))
-	}
-	compiled, _ = yara.ReadRules(bytes.NewReader(rest))
+	skipped = strings.FieldsFunc(string(notes[sha256.Size:]), func(r rune) bool { return r == 0 })
+	compiled, _ = readCompiled(c.path(key))
 	_ = os.Chtimes(c.path(key), time.Time{}, time.Now()) // only the order of eviction depends on it
 	return compiled, skipped
+}
+
+// digestOf returns nil if the file cannot be read.
+func digestOf(path string, messages []byte) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.MultiReader(file, bytes.NewReader(messages))); err != nil {
+		return nil
+	}
+	return hash.Sum(nil)
 }
 
 func (c cache) put(key string, compiled *yara.Rules, skipped []string) error {
@@ -69,17 +83,19 @@ func (c cache) put(key string, compiled *yara.Rules, skipped []string) error {
 	if !c.private() {
 		return fs.ErrPermission
 	}
-	entry := bytes.NewBuffer(make([]byte, sha256.Size))
-	for _, message := range append(skipped, "") {
-		entry.WriteString(message + "\x00")
-	}
-	if err := compiled.Write(entry); err != nil {
+	// The rules get their name only when whole, as a reader may be between checking and loading them.
+	file, err := os.CreateTemp(string(c), "*"+cacheSuffix)
+	if err != nil {
 		return err
 	}
-	sum := sha256.Sum256(entry.Bytes()[sha256.Size:])
-	copy(entry.Bytes(), sum[:])
-	// A reader that meets a half-written entry finds that its hash is wrong.
-	return errors.Join(os.WriteFile(c.path(key), entry.Bytes(), 0o600), c.evict())
+	defer os.Remove(file.Name())
+	out := bufio.NewWriter(file)
+	if err := errors.Join(compiled.Write(out), out.Flush(), file.Close()); err != nil {
+		return err
+	}
+	messages := []byte(strings.Join(skipped, "\x00"))
+	notes := append(digestOf(file.Name(), messages), messages...)
+	return errors.Join(os.Rename(file.Name(), c.path(key)), os.WriteFile(c.path(key)+notesSuffix, notes, 0o600), c.evict())
 }
 
 // evict removes all but the entries that were used last.
@@ -93,7 +109,8 @@ func (c cache) evict() error {
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, old := range files[min(maxCached, len(files)):] {
-		err = errors.Join(err, os.Remove(filepath.Join(string(c), old.Name())))
+		path := filepath.Join(string(c), old.Name())
+		err = errors.Join(err, os.Remove(path), os.RemoveAll(path+notesSuffix))
 	}
 	return err
 }

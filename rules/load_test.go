@@ -143,8 +143,11 @@ func TestCache(t *testing.T) {
 	}
 	plant()
 	expect("the second time", "decoy")
-	testenv.WriteIn(t, string(store), key+cacheSuffix, bytes.Replace(testenv.Read(t, store.path(key)), []byte("skipped"), []byte("damaged"), 1))
-	expect("after damage", "one")
+	for name, word := range map[string]string{key + cacheSuffix: "decoy", key + cacheSuffix + notesSuffix: "skipped"} {
+		plant()
+		testenv.WriteIn(t, string(store), name, bytes.Replace(testenv.Read(t, filepath.Join(string(store), name)), []byte(word), bytes.ToUpper([]byte(word)), 1))
+		expect("after damage to "+name, "one")
+	}
 	if plant(); runtime.GOOS != "windows" {
 		_ = os.Chmod(string(store), 0o777)
 		expect("in a folder that others can write to", "one")
@@ -154,7 +157,7 @@ func TestCache(t *testing.T) {
 		testenv.WriteIn(t, folder, "a.inc", []byte(ruleFor("two")+strings.Repeat("\n", i)))
 		expect("after an included file changed", "two")
 	}
-	if entries, _ := os.ReadDir(string(store)); len(entries) != maxCached {
+	if entries, _ := os.ReadDir(string(store)); len(entries) != 2*maxCached {
 		t.Errorf("%d entries", len(entries))
 	}
 	store = cache(filepath.Join(folder, "a.yar", "cannot be made"))

@@ -96,15 +96,27 @@ func Compile(name, text string) (*Set, error) {
 
 // LoadCompiled reads what yarac 4.5 wrote. Such a file is a program for libyara, and must be trusted.
 func LoadCompiled(path string) (*Set, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
+	compiled, err := readCompiled(path)
+	if _, malformed := errors.AsType[yara.Error](err); malformed {
+		return nil, fmt.Errorf("%s: these are not rules that yarac 4.5 compiled (%w); give their source", path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, patherr.Cause(err))
 	}
-	compiled, err := yara.ReadRules(bytes.NewReader(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: these are not rules that yarac 4.5 compiled (%w); give their source", path, err)
-	}
 	return newSet(compiled), nil
+}
+
+// readCompiled has libyara read the file, which is four times as fast as calling back into Go for each
+// of its pointers. On Windows libyara cannot open every path.
+func readCompiled(path string) (*yara.Rules, error) {
+	const cannotOpen = yara.Error(3) // ERROR_COULD_NOT_OPEN_FILE
+	if compiled, err := yara.LoadRules(path); !errors.Is(err, cannotOpen) {
+		return compiled, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return yara.ReadRules(bytes.NewReader(data))
 }
 
 //go:embed traits.yar

@@ -63,6 +63,17 @@ func (x *Index) Overlaps(payload []byte, query *Sketch, members []int) []Overlap
 	return overlaps
 }
 
+// Code returns the parts of a payload that look like x86 code.
+func Code(payload []byte) []byte {
+	code := make([]byte, 0, len(payload))
+	for i, isCode := range codeBlocks(payload) {
+		if isCode {
+			code = append(code, payload[i*blockSize:min(len(payload), (i+1)*blockSize)]...)
+		}
+	}
+	return code
+}
+
 // codeBlocks marks the blocks of a payload that look like x86 code. A few opcodes and
 // prefixes make up over a fifth of compiled code, and a fifteenth of noise or less of text.
 func codeBlocks(payload []byte) []bool {

@@ -17,9 +17,9 @@ type Cluster struct {
 	Inputs   []string `json:"inputs"`
 }
 
-// sign keeps what clustering needs of a finding that is serious, unnamed and not blank.
+// sign keeps what clustering needs of a finding that is unnamed and not blank.
 func (s *Specimen) sign() {
-	if s.Severity != Low && s.Family.Verdict != classify.Known && len(s.Stripped.Bytes) > 0 {
+	if s.Family.Verdict != classify.Known && len(s.Stripped.Bytes) > 0 {
 		s.signature = new(cluster.Sign(s.Stripped.Bytes))
 	}
 }

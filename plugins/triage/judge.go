@@ -48,18 +48,23 @@ func (j *judge) one(found *carving.Finding) (*Finding, error) {
 		}
 	}
 	if f.weigh(found); f.Severity != Low {
-		f.TLSH = similarityHash(s.Stripped.Bytes)
-		for _, file := range s.Files() {
-			f.Images = append(f.Images, &Image{
-				Base: file.Start, Format: file.Format, Bits: file.Bits, Rebuilt: file.Rebuilt, Missing: missing(file.Holes),
-				SHA256: fmt.Sprintf("%x", sha256.Sum256(file.Data)), Imphash: orNull(file.Imphash), TLSH: similarityHash(file.Data),
-			})
-		}
+		// One large finding has these to keep the cores busy.
+		jobs := []func(){func() { f.TLSH = similarityHash(s.Stripped.Bytes) }, s.listImages, s.sign}
+		parallel.For(len(jobs), func(i int) { jobs[i]() })
 	}
-	if s.sign(); j.output == nil {
+	if j.output == nil {
 		return f, nil
 	}
 	return f, j.save(s)
+}
+
+func (s *Specimen) listImages() {
+	for _, file := range s.Files() {
+		s.Images = append(s.Images, &Image{
+			Base: file.Start, Format: file.Format, Bits: file.Bits, Rebuilt: file.Rebuilt, Missing: missing(file.Holes),
+			SHA256: fmt.Sprintf("%x", sha256.Sum256(file.Data)), Imphash: orNull(file.Imphash), TLSH: similarityHash(file.Data),
+		})
+	}
 }
 
 // carve returns the images in a finding. For a program that was laid out it is the file
