@@ -2,10 +2,10 @@ package carving
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/lodger-forensics/lodger/internal/parallel"
 	"github.com/lodger-forensics/lodger/internal/text"
 	"github.com/lodger-forensics/lodger/memimage"
 )
@@ -29,15 +29,24 @@ type Analysis struct {
 	byProcess map[*memimage.Process][]*Finding // made when Report is first called
 }
 
-// Detect runs every detector over the processes. Baselines are asked, in order,
-// for the pages of modules whose own the evidence does not hold.
-func Detect(processes []*memimage.Process, baselines []Baseline, gaps *memimage.Gaps) *Analysis {
+// Detect runs every detector over the processes, which come from evidence of a size. Baselines
+// are asked, in order, for the pages of modules whose own the evidence does not hold.
+func Detect(processes []*memimage.Process, size uint64, baselines []Baseline, gaps *memimage.Gaps) *Analysis {
 	a := &Analysis{Processes: processes, gaps: gaps, baselines: baselines, files: indexFiles(processes)}
-	a.Findings = slices.Concat(parallel.Map(processes, func(p *memimage.Process) []*Finding {
+	quota := effortQuota(size)
+	scans, cut, _ := memimage.Divide(quota, processes, func(p *memimage.Process, limit int) (*scan, int) {
 		s := a.scanOf(p)
+		s.gaps, s.effort.limit = &memimage.Gaps{}, limit
 		s.run()
-		return s.findings
-	})...)
+		return s, s.effort.spent
+	})
+	for _, s := range scans {
+		s.gaps.Forward(gaps)
+		a.Findings = append(a.Findings, s.findings...)
+	}
+	for _, i := range cut {
+		quota.Exceeded(gaps, processes[i].PID)
+	}
 	return a
 }
 
@@ -45,6 +54,8 @@ func Detect(processes []*memimage.Process, baselines []Baseline, gaps *memimage.
 type scan struct {
 	*memimage.Process
 	*Analysis
+	gaps     *memimage.Gaps
+	effort   *effort
 	findings []*Finding
 	runtimes []loadedRuntime
 	listed   map[memimage.Addr]*memimage.Module // by base
@@ -53,7 +64,7 @@ type scan struct {
 }
 
 func (a *Analysis) scanOf(p *memimage.Process) *scan {
-	s := &scan{Process: p, Analysis: a, listed: map[memimage.Addr]*memimage.Module{}}
+	s := &scan{Process: p, Analysis: a, gaps: a.gaps, effort: &effort{limit: math.MaxInt}, listed: map[memimage.Addr]*memimage.Module{}}
 	for i := range p.Modules {
 		s.listed[p.Modules[i].Start] = &p.Modules[i]
 	}
@@ -66,7 +77,7 @@ func (s *scan) run() {
 		return
 	}
 	s.runtimes = s.findRuntimes()
-	for i := range s.Regions {
+	for i := 0; i < len(s.Regions) && s.effort.left(); i++ {
 		s.region(i)
 	}
 	s.program()
@@ -90,6 +101,7 @@ func (s *scan) region(index int) {
 		case run.State == memimage.DemandZero:
 		case run.Protection.Allows(memimage.Execute):
 			executable = append(executable, run)
+			s.effort.glance(min(run.Size(), maxCode))
 		case region.Kind == memimage.Private || region.Kind == memimage.Shared:
 			others = append(others, run)
 		}
@@ -130,9 +142,11 @@ func (s *scan) reportGaps() {
 // report starts a finding, of at most MaxFindingSize.
 func (s *scan) report(r memimage.Range) *Finding {
 	f := &Finding{Range: memimage.Span(r.Start, min(r.Size(), MaxFindingSize)), Process: s.Process}
-	if len(s.findings) < maxFindings {
+	switch s.effort.read(max(f.Size(), findingEffort)); {
+	case !s.effort.left():
+	case len(s.findings) < maxFindings:
 		s.findings = append(s.findings, f)
-	} else {
+	default:
 		s.gaps.Addf("pid %d: only its first %d findings are reported", s.PID, maxFindings)
 	}
 	return f

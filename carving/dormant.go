@@ -19,6 +19,9 @@ func (s *scan) masked(region *memimage.Region, runs []memimage.Run) string {
 	if len(runs) == 0 || region.Size() > maxSleeper {
 		return ""
 	}
+	if s.effort.read(region.Size()); !s.effort.left() {
+		return ""
+	}
 	if !slices.ContainsFunc(runs, func(run memimage.Run) bool { return run.Protection != memimage.NoAccess }) &&
 		slices.ContainsFunc(runs, func(run memimage.Run) bool { return run.State.Lost() || s.written(run) }) {
 		return "no-access"
@@ -83,9 +86,10 @@ func (s *scan) assemblies(region *memimage.Region, runs []memimage.Run) {
 	everywhere := s.runtimeNamed(clr) != nil
 	for _, run := range runs {
 		for addr := range run.Pages {
-			if run.State != memimage.Resident || !everywhere && addr != region.Start {
+			if run.State != memimage.Resident || !everywhere && addr != region.Start || !s.effort.left() {
 				break
 			}
+			s.effort.glance(memimage.PageSize)
 			page, _ := s.Memory.Page(addr)
 			for at := bytes.Index(page, []byte("MZ")); at >= 0; {
 				s.assemblyAt(region, addr.Add(uint64(at)))
@@ -107,7 +111,11 @@ func (s *scan) assemblyAt(region *memimage.Region, addr memimage.Addr) {
 	if !ok || !header.Managed() {
 		return
 	}
-	data, _ := memimage.Copy(s.Memory, memimage.Span(addr, min(header.ImageSize, MaxFindingSize)).Intersect(region.Range))
+	extent := memimage.Span(addr, min(header.ImageSize, MaxFindingSize)).Intersect(region.Range)
+	if s.effort.read(extent.Size()); !s.effort.left() {
+		return
+	}
+	data, _ := memimage.Copy(s.Memory, extent)
 	found := peImage(header, addr, data)
 	// A header alone is what the runtime keeps of an assembly that it has only looked at.
 	if !bytes.Contains(raw.Bytes(data).Upto(0, found.Size()), []byte("BSJB")) {

@@ -22,6 +22,9 @@ func (s *scan) importHooks() {
 		var page raw.Bytes
 		var pageAt memimage.Addr
 		for _, imported := range m.imports() {
+			if s.effort.glance(memimage.PageSize); !s.effort.left() {
+				return
+			}
 			slot := region.Start.Add(imported.Slot)
 			if slot.Page() != pageAt {
 				page, _ = s.Memory.Page(slot)
@@ -48,9 +51,9 @@ func (s *scan) isDiverted(importer *memimage.Region, imported pe.Import, target 
 		return false
 	}
 	if region.Kind != memimage.Image {
-		return slices.ContainsFunc(slices.Collect(s.Memory.Runs(region)), func(run memimage.Run) bool {
-			return run.Contains(target) && run.Protection.Allows(memimage.Execute)
-		})
+		page := *region
+		page.Range = memimage.Span(target.Page(), memimage.PageSize).Intersect(region.Range)
+		return slices.ContainsFunc(slices.Collect(s.Memory.Runs(&page)), func(run memimage.Run) bool { return run.Protection.Allows(memimage.Execute) })
 	}
 	m := s.moduleOf(region)
 	if m == nil || m.Directories[pe.ExportTable].RVA != 0 && len(m.exports()) == 0 {

@@ -44,7 +44,7 @@ func (s *scan) modifiedPages(region *memimage.Region, runs []memimage.Run) {
 	}
 	for _, run := range runs {
 		for addr := range memimage.Span(run.Start, min(run.Size(), maxCode)).Pages {
-			if s.Unshared && !run.State.Readable() {
+			if s.Unshared && !run.State.Readable() || !s.effort.left() {
 				break
 			}
 			c.compare(addr)
@@ -76,6 +76,7 @@ func (c *comparison) compare(addr memimage.Addr) {
 			c.doubted[addr] = true
 		}
 	}
+	c.effort.read(memimage.PageSize)
 	page, state := c.Memory.Page(addr)
 	if page == nil || original.Data == nil {
 		c.blind = append(c.blind, memimage.Run{Range: memimage.Span(addr, memimage.PageSize), State: state})
@@ -92,6 +93,7 @@ func (c *comparison) compare(addr memimage.Addr) {
 			c.patches[last].End = at + 1
 		default:
 			c.patches = append(c.patches, memimage.Span(at, 1))
+			c.effort.read(patchEffort)
 		}
 	}
 }

@@ -40,6 +40,9 @@ func (s *scan) stackOf(thread memimage.Thread, limit uint64) iter.Seq[memimage.A
 			live.End = min(live.End, thread.StackTop)
 		}
 		for addr := range live.Pages {
+			if s.effort.glance(memimage.PageSize); !s.effort.left() {
+				return
+			}
 			page, _ := s.Memory.Page(addr)
 			for at := max(addr, live.Start); at < min(addr.Add(uint64(len(page))), live.End); at = at.Add(word) {
 				if value := memimage.Addr(raw.Bytes(page).Uint(at.Offset(), word)); value > 0xffff && !yield(value) {

@@ -19,6 +19,9 @@ func (s *scan) unbacked(index int, runs []memimage.Run) {
 			}
 		}
 		f := s.report(part.Range)
+		if !s.effort.left() {
+			return
+		}
 		switch now := part.runs[0].Protection; {
 		case region.Label == memimage.Undescribed: // smear can cause this too
 			f.add(PrivateExec, Notable, "memory that is %v is missing from the kernel's list of the process's regions", now)

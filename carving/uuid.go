@@ -61,9 +61,10 @@ func (s *scan) findUUIDs() map[[uuidSize]byte]memimage.Addr {
 		if region := &s.Regions[i]; region.Kind == memimage.Private || region.Kind == memimage.Image && (s.isProgram(region) || !installed(region.Path())) {
 			for run := range s.Memory.Runs(region) {
 				for addr := range run.Pages {
-					if searched += memimage.PageSize; run.State != memimage.Resident || searched > maxUUIDSearch || len(found) > maxUUIDs {
+					if searched += memimage.PageSize; run.State != memimage.Resident || searched > maxUUIDSearch || len(found) > maxUUIDs || !s.effort.left() {
 						break
 					}
+					s.effort.glance(memimage.PageSize)
 					s.uuidsInPage(addr, found)
 				}
 			}

@@ -29,7 +29,7 @@ func (h *Host) Analysis() (*carving.Analysis, error) {
 		if len(processes) == 0 {
 			return nil, evidence.ErrTriageDump // no other evidence opens without a process
 		}
-		h.analysis = carving.Detect(processes, h.Baselines, &h.Gaps)
+		h.analysis = carving.Detect(processes, h.Size(), h.Baselines, &h.Gaps)
 	}
 	return h.analysis, nil
 }

@@ -18,6 +18,7 @@ type Linux struct {
 	TextSymbolsOnly              bool // built without KALLSYMS_ALL
 	NoBTF, NoNote                bool
 	Processes                    []LinuxProcess
+	Size                         uint64 // of RAM, if not the least that will do
 }
 
 // LinuxImage is a built machine.
@@ -59,12 +60,15 @@ func (spec Linux) Build() *LinuxImage {
 		"vmemmap_base": linuxText + 0x1408, "init_task": linuxText + 0x2000, "init_top_pgt": linuxText + 0x3000,
 	}}
 	m.files = map[fileIdentity]cachedFile{}
-	m.Space = &Space{NewRAM(linuxRAM), paging, linuxPhys + 0x3000}
+	m.Space = &Space{NewRAM(cmp.Or(spec.Size, linuxRAM)), paging, linuxPhys + 0x3000}
+	if spec.Size != 0 { // more would not fit below the kernel
+		m.Next = linuxRAM
+	}
 	m.Entry(linuxText, 1).Put(0, 8, linuxPhys|Present|Writable|LargePage)
-	for at := uint64(0); at < linuxRAM; at += 2 << 20 {
+	for at := uint64(0); at < m.Size; at += 2 << 20 {
 		m.Entry(directMap+at, 1).Put(0, 8, at|Present|Writable|LargePage|NoExecute)
 	}
-	m.Store(vmemmap, make([]byte, linuxRAM/Page*m.types["page"].size))
+	m.Store(vmemmap, make([]byte, m.Size/Page*m.types["page"].size))
 	m.Store(m.symbols["linux_banner"], []byte(linuxBanner))
 	m.Store(m.symbols["init_uts_ns"]+2*65, []byte(LinuxRelease))
 	m.Put(m.symbols["max_pfn"], 8, linuxRAM/Page)

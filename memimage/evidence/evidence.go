@@ -112,6 +112,14 @@ func (e *Evidence) Given() []byte {
 	return e.files[0].Data
 }
 
+// Size returns how many bytes of memory the evidence holds, or for a process the size of its file.
+func (e *Evidence) Size() uint64 {
+	if e.Physical != nil {
+		return e.Physical.Size()
+	}
+	return e.files[0].Size()
+}
+
 // Warnings name what was given in the options and could not be used.
 func (e *Evidence) Warnings() []string {
 	if e.Windows == nil {

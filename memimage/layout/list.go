@@ -15,6 +15,8 @@ type List struct {
 	Covered bool
 	// Forward counts the items that the forward walk reached.
 	Forward int
+	// Visited counts the links that the longer walk followed.
+	Visited int
 }
 
 // List walks the list at head, whose items are linked through the field link.
@@ -45,11 +47,11 @@ func (s *Space) List(head memimage.Addr, link Field, limit int, plausible func(m
 		return items, seen, false
 	}
 	items, seen, whole := walk(0, nil)
-	list := List{Items: items, Whole: whole, Covered: whole, Forward: len(items)}
+	list := List{Items: items, Whole: whole, Covered: whole, Forward: len(items), Visited: len(seen)}
 	if !whole {
 		backward, reached, _ := walk(1, seen)
 		slices.Reverse(backward)
-		list.Items = append(list.Items, backward...)
+		list.Items, list.Visited = append(list.Items, backward...), max(len(seen), len(reached))
 		// They meet at the last item that the forward walk found, or at the head if it found none.
 		if list.Covered = len(items) > 0 && reached[items[len(items)-1].Add(link.Offset)]; len(items) == 0 && len(backward) > 0 {
 			list.Covered = s.Follow(backward[0].Add(link.Offset), s.Word(1)) == head

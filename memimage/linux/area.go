@@ -46,13 +46,15 @@ func (t *Task) Areas() []Area {
 	}
 	k, mm, root := t.kernel, t.kernel.At(t.mm), t.root()
 	var areas []Area
-	for _, addr := range k.areasOf(t.mm) {
+	found, cut := share(t, memimage.RegionQuota, func(t *Task, limit int) ([]memimage.Addr, int) { return k.areasOf(t.owner().mm, limit) })
+	for _, addr := range found {
 		if area, ok := k.area(k.At(addr), mm, root); ok {
 			areas = append(areas, area)
 		}
 	}
 	areas, _ = memimage.Disjoint(areas, func(a Area) memimage.Range { return a.Range })
 	switch count := mm.Uint(k.fields.MM.Count); {
+	case cut:
 	case mm.Failed || len(areas) == 0 && count == 0: // a live process has a mapping
 		k.gaps.Addf("pid %d: its address space cannot be read", t.PID)
 	case count != uint64(len(areas)):

@@ -21,12 +21,14 @@ const (
 // areaWalk collects the vm_area_struct addresses of one address space.
 type areaWalk struct {
 	*Kernel
+	limit int // of areas and nodes together
 	seen  map[memimage.Addr]bool
 	areas []memimage.Addr
 }
 
-func (k *Kernel) areasOf(mm memimage.Addr) []memimage.Addr {
-	w, f := &areaWalk{Kernel: k, seen: map[memimage.Addr]bool{}}, &k.fields
+// areasOf also returns how many structures it visited.
+func (k *Kernel) areasOf(mm memimage.Addr, limit int) ([]memimage.Addr, int) {
+	w, f := &areaWalk{Kernel: k, limit: min(limit, 2*maxAreas), seen: map[memimage.Addr]bool{}}, &k.fields
 	if root := k.Follow(mm, f.MM.MapleRoot); root&3 == internalTag {
 		w.maple(root, ^uint64(0), 0)
 	} else {
@@ -35,15 +37,15 @@ func (k *Kernel) areasOf(mm memimage.Addr) []memimage.Addr {
 	w.redBlack(k.Follow(mm, f.MM.TreeRoot), 0)
 	// Kernels with a red-black tree also keep a list, which reaches past a damaged node.
 	area := k.Follow(mm, f.MM.First)
-	for listed := map[memimage.Addr]bool{}; area != 0 && !listed[area] && len(listed) < maxAreas; {
+	for listed := map[memimage.Addr]bool{}; area != 0 && !listed[area] && inKernel(area) && len(listed) < w.limit; {
 		w.add(area)
 		listed[area], area = true, k.Follow(area, f.Area.Next)
 	}
-	return w.areas
+	return w.areas, len(w.seen)
 }
 
 func (w *areaWalk) first(addr memimage.Addr) bool {
-	if !inKernel(addr) || w.seen[addr] || len(w.seen) > 2*maxAreas {
+	if !inKernel(addr) || w.seen[addr] || len(w.seen) >= w.limit {
 		return false
 	}
 	w.seen[addr] = true

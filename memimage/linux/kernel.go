@@ -39,7 +39,8 @@ type Kernel struct {
 	vmemmap   memimage.Addr // the array of struct page; 0 if unknown
 	noExecute bool          // the processor and kernel use the no-execute bit
 	tasks     []*Task
-	problems  []string // gaps, which count only if this kernel is the one chosen
+	group     *memimage.Group[*Task] // of tasks
+	problems  []string               // gaps, which count only if this kernel is the one chosen
 	gaps      *memimage.Gaps
 	files     sync.Map // fileKey to *File
 }

@@ -2,6 +2,7 @@ package linux
 
 import (
 	"iter"
+	"sync"
 
 	"github.com/lodger-forensics/lodger/memimage"
 	"github.com/lodger-forensics/lodger/memimage/paging"
@@ -29,12 +30,24 @@ type Memory struct {
 
 // Memory returns the task's address space. Runs and Original need its Areas.
 func (t *Task) Memory(areas []Area) *Memory {
+	return &Memory{kernel: t.kernel, walker: paging.Walker{Tables: t.tables(), Allowed: sync.OnceValue(t.weigh)}, areas: areas}
+}
+
+func (t *Task) tables() *paging.Tables {
 	tables := *t.kernel.Tables
 	var mapped bool
 	if tables.Root, mapped = t.kernel.Tables.Translate(t.kernel.Follow(t.mm, t.kernel.fields.MM.Root)); !mapped {
 		tables.Root = ^memimage.Phys(0)
 	}
-	return &Memory{kernel: t.kernel, walker: paging.Walker{Tables: &tables}, areas: areas}
+	return &tables
+}
+
+// weigh reports whether the task's address space is within its quota.
+func (t *Task) weigh() bool {
+	_, cut := share(t, t.kernel.Tables.Quota(), func(t *Task, limit int) (none struct{}, used int) {
+		return none, t.owner().tables().Weight(1<<(t.kernel.Tables.Mode.Bits-1), limit)
+	})
+	return !cut
 }
 
 func (m *Memory) areaAt(addr memimage.Addr) *Area {

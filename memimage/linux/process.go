@@ -16,15 +16,14 @@ func (k *Kernel) Processes() []*memimage.Process {
 // Process returns the task's process in the shared model.
 func (t *Task) Process() *memimage.Process {
 	p := &memimage.Process{PID: t.PID, ParentPID: t.ParentPID, Name: t.Name, Bits: 64}
-	// The first thread may have exited while the others go on in the same memory.
-	owner := t
+	owner := t.owner()
 	for _, thread := range append([]*Task{t}, t.Threads()...) {
 		if thread.mm == 0 {
 			continue
 		}
 		registers, bits := thread.userRegisters()
 		if p.Threads = append(p.Threads, registers); len(p.Threads) == 1 {
-			owner, p.Bits = thread, cmp.Or(bits, 64)
+			p.Bits = cmp.Or(bits, 64)
 		}
 	}
 	areas := owner.Areas()

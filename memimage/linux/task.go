@@ -3,6 +3,7 @@ package linux
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,9 +50,9 @@ func (k *Kernel) task(addr memimage.Addr) *Task {
 
 func inKernel(addr memimage.Addr) bool { return int64(addr) < 0 }
 
-func (k *Kernel) taskList(head memimage.Addr, link layout.Field) ([]*Task, layout.List) {
+func (k *Kernel) taskList(head memimage.Addr, link layout.Field, limit int) ([]*Task, layout.List) {
 	found := map[memimage.Addr]*Task{}
-	list := k.List(head, link, maxTasks, func(addr memimage.Addr) bool {
+	list := k.List(head, link, limit, func(addr memimage.Addr) bool {
 		found[addr] = k.task(addr)
 		return found[addr] != nil
 	})
@@ -65,7 +66,7 @@ func (k *Kernel) taskList(head memimage.Addr, link layout.Field) ([]*Task, layou
 func (k *Kernel) readTasks() error {
 	idle := k.findInitTask()
 	var list layout.List
-	k.tasks, list = k.taskList(idle.Add(k.fields.Task.List.Offset), k.fields.Task.List)
+	k.tasks, list = k.taskList(idle.Add(k.fields.Task.List.Offset), k.fields.Task.List, maxTasks)
 	if k.problems = nil; !list.Whole {
 		last := uint64(0)
 		if list.Forward > 0 {
@@ -76,7 +77,7 @@ func (k *Kernel) readTasks() error {
 			"the task list is damaged at or before pid %d; %d more processes were found backwards or through their parents",
 			last, len(k.tasks)-list.Forward))
 	}
-	if len(k.tasks) == 0 {
+	if k.group = (&memimage.Group[*Task]{Members: k.tasks}); len(k.tasks) == 0 {
 		return errors.New("its task list is empty or unreadable; the image is damaged or cut short")
 	}
 	return nil
@@ -89,8 +90,8 @@ func (k *Kernel) adoptChildren(idle memimage.Addr) {
 		known[t.Addr], parents = true, append(parents, t.Addr)
 	}
 	for i, visits := 0, 0; i < len(parents) && visits < maxTasks; i++ {
-		children, _ := k.taskList(parents[i].Add(k.fields.Task.Children.Offset), k.fields.Task.Sibling)
-		visits += len(children)
+		children, list := k.taskList(parents[i].Add(k.fields.Task.Children.Offset), k.fields.Task.Sibling, maxTasks)
+		visits += list.Visited
 		for _, child := range children {
 			if !known[child.Addr] {
 				known[child.Addr], parents, k.tasks = true, append(parents, child.Addr), append(k.tasks, child)
@@ -102,21 +103,42 @@ func (k *Kernel) adoptChildren(idle memimage.Addr) {
 // Threads returns the other threads of the task's process.
 func (t *Task) Threads() []*Task {
 	k, f := t.kernel, &t.kernel.fields.Task
-	head, link := t.Addr.Add(f.Group.Offset), f.Group
-	if f.Node.Known() {
-		head, link = k.Follow(t.Addr, f.Signal).Add(f.GroupHead.Offset), f.Node
+	type walk struct {
+		all   []*Task
+		whole bool
 	}
-	all, list := k.taskList(head, link)
-	if !list.Whole {
+	w, cut := share(t, memimage.ThreadQuota, func(t *Task, limit int) (walk, int) {
+		head, link := t.Addr.Add(f.Group.Offset), f.Group
+		if f.Node.Known() {
+			head, link = k.Follow(t.Addr, f.Signal).Add(f.GroupHead.Offset), f.Node
+		}
+		all, list := k.taskList(head, link, limit)
+		return walk{all, list.Whole}, list.Visited
+	})
+	if !w.whole && !cut {
 		k.gaps.Addf("pid %d: its list of threads is damaged", t.PID)
 	}
-	threads := all[:0]
-	for _, thread := range all {
-		if thread.Addr != t.Addr && thread.PID == t.PID {
-			threads = append(threads, thread)
+	return slices.DeleteFunc(w.all, func(thread *Task) bool { return thread.Addr == t.Addr || thread.PID != t.PID })
+}
+
+// share is memimage.Share, with a gap for a process that is cut off.
+func share[T any](t *Task, quota memimage.Quota, read memimage.Reader[*Task, T]) (result T, cut bool) {
+	if result, cut = memimage.Share(t.kernel.group, quota, t, read); cut {
+		quota.Exceeded(t.kernel.gaps, t.PID)
+	}
+	return result, cut
+}
+
+// owner returns the task, or a thread that goes on in its memory after it has exited.
+func (t *Task) owner() *Task {
+	if t.mm == 0 && !t.KernelThread {
+		for _, thread := range t.Threads() {
+			if thread.mm != 0 {
+				return thread
+			}
 		}
 	}
-	return threads
+	return t
 }
 
 // Credentials are a task's real and effective user and group.

@@ -15,6 +15,9 @@ import (
 // A large page may serve a few ranges, as when a garbage collector maps its heap three times.
 type Walker struct {
 	*Tables
+	// Allowed says whether the address space is within its quota. If not, it has no leaves. It may be nil.
+	Allowed func() bool
+
 	mutex   sync.Mutex
 	serves  map[memimage.Phys]memimage.Range
 	aliases map[memimage.Phys][]memimage.Addr // of large pages
@@ -27,7 +30,7 @@ const maxAliases = 4
 func (w *Walker) Leaves(r memimage.Range) iter.Seq[Leaf] {
 	return func(yield func(Leaf) bool) {
 		switch root := w.root(); {
-		case r.Size() == 0 || w.Mode.Canonical(r.Start) != r.Start:
+		case r.Size() == 0 || w.Mode.Canonical(r.Start) != r.Start || w.Allowed != nil && !w.Allowed():
 		case root == nil:
 			yield(Leaf{Range: r, Entry: Present, Unread: true})
 		default:

@@ -59,15 +59,6 @@ func TestCutOffImageIsIncomplete(t *testing.T) {
 	}
 }
 
-func TestProcessesCannotShareTheirWayPastTheLimit(t *testing.T) {
-	k := mustOpen(t, windows10().Populate(3, 0).Make().Bytes(), nil)
-	k.spend(maxEntries)
-	first, second := processOf(t, k, 400).VADs(), processOf(t, k, 408).Model()
-	if len(first) == 0 || len(second.Regions)+len(second.Threads) > 0 || !strings.Contains(fmt.Sprint(k.gaps.List()), "in all") {
-		t.Error(len(first), len(second.Regions), k.gaps.List())
-	}
-}
-
 func FuzzKernel(f *testing.F) {
 	var damagers []*testimage.Damager
 	for _, l := range []Layout{nearest(Layouts(), 64, 19041, "")[0], nearest(Layouts(), 32, 2600, "")[0]} {

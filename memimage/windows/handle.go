@@ -18,6 +18,7 @@ func (k *Kernel) Name(h Handle) string { return k.describeObject(h.Object, h.Typ
 // handleWalk visits the tree of pages that is a handle table.
 type handleWalk struct {
 	*Kernel
+	limit   int // of pages
 	seen    map[memimage.Addr]bool
 	handles []Handle
 	damaged bool
@@ -35,16 +36,22 @@ func (p *Process) Handles() []Handle {
 func (p *Process) readHandles() (handles []Handle, whole bool) {
 	const levelMask, maxLevel = 7, 2
 	k := p.kernel
-	code := k.Follow(p.object().Pointer(k.fields.Process.Handles), k.fields.Handle.Table)
-	w := &handleWalk{Kernel: k, seen: map[memimage.Addr]bool{}, damaged: code&levelMask > maxLevel}
-	if code != 0 && !w.damaged {
-		w.visit(code&^levelMask, uint64(code&levelMask), 0)
-	}
+	w, _ := share(p, handleQuota, func(p *Process, limit int) (*handleWalk, int) {
+		code := k.Follow(p.object().Pointer(k.fields.Process.Handles), k.fields.Handle.Table)
+		w := &handleWalk{Kernel: k, limit: limit, seen: map[memimage.Addr]bool{}, damaged: code&levelMask > maxLevel}
+		if code != 0 && !w.damaged {
+			w.visit(code&^levelMask, uint64(code&levelMask), 0)
+		}
+		return w, len(w.seen)
+	})
 	return w.handles, !w.damaged
 }
 
 // visit reads the index-th table of its level.
 func (w *handleWalk) visit(table memimage.Addr, level, index uint64) {
+	if len(w.seen) >= w.limit {
+		return
+	}
 	page := raw.Bytes(memimage.Bytes(w, table, memimage.PageSize-table.Offset()))
 	if page == nil || w.seen[table.Page()] || !w.inKernel(table) {
 		w.damaged = true

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/lodger-forensics/lodger/internal/pe"
 	"github.com/lodger-forensics/lodger/internal/raw"
@@ -47,22 +46,6 @@ type Kernel struct {
 	types                 func() *objectTypes
 	everywhere, inUse     func() *pool
 	files                 sync.Map // control area to *memimage.File
-
-	entries atomic.Int64 // see maxEntries
-}
-
-// maxEntries bounds the regions, modules and threads of all processes together, several times above a
-// large server's. Each list has a limit of its own, but every process could be made to share the longest.
-const maxEntries = 1 << 21
-
-func (k *Kernel) spend(entries int) { k.entries.Add(int64(entries)) }
-
-func (k *Kernel) overspent() bool {
-	over := k.entries.Load() > maxEntries
-	if over {
-		k.gaps.Addf("the processes have more than %d regions, modules and threads in all; those of the later ones were not read", maxEntries)
-	}
-	return over
 }
 
 func (f *Finder) newKernel(tables *paging.Tables, base memimage.Addr, image pe.Image) *Kernel {
@@ -177,11 +160,11 @@ func (k *Kernel) Drivers() []winuser.Entry {
 			}
 		}
 	}
-	drivers, whole := k.Entries(head, winuser.LoadOrder)
-	if !whole {
+	list := k.EntryList(head, winuser.LoadOrder, winuser.MaxModules)
+	if !list.Whole {
 		k.gaps.Addf("the list of drivers is damaged or cannot be found; try windows.modscan")
 	}
-	return drivers
+	return k.Entries(list)
 }
 
 func (k *Kernel) describe(err error) error {

@@ -146,7 +146,7 @@ func (m *Memory) Runs(region *memimage.Region) iter.Seq[memimage.Run] {
 // leaves yields a region's entries. In an executable view of shared memory it
 // yields the empty ones too: code that another process wrote there is ready to run.
 func (m *Memory) leaves(r memimage.Range, vad *VAD) iter.Seq[paging.Leaf] {
-	if vad == nil || vad.Private || vad.IsImage() || !vad.Protect.Protection().Allows(memimage.Execute) || r.Size() > maxUntouchedView {
+	if vad == nil || !vad.searched() || !m.walker.Allowed() {
 		return m.walker.Leaves(r)
 	}
 	return func(yield func(paging.Leaf) bool) {

@@ -34,21 +34,15 @@ func (p *Process) Model() *memimage.Process {
 		_, hasFile := p.ImageFile()
 		model.Fileless = map[memimage.Fact]memimage.Fact{memimage.Yes: memimage.No, memimage.No: memimage.Yes}[hasFile]
 	}
-	if k.overspent() {
-		return model
-	}
-	var entries []winuser.Entry
-	watched := &watcher{Pager: memory}
-	if entries, model.ModulesWhole = p.Modules(watched, winuser.LoadOrder); !model.ModulesWhole && len(entries) > 0 && !watched.pagedOut {
+	entries, whole, damaged := p.Modules(winuser.LoadOrder)
+	if model.ModulesWhole = whole; damaged {
 		k.gaps.Addf("pid %d: its list of modules is damaged", p.PID)
 	}
 	for _, entry := range entries {
 		model.Modules = append(model.Modules, entry.Module)
 	}
 	model.Regions = p.regions(memory, model.Modules)
-	threads := p.Threads()
-	k.spend(len(entries) + len(threads) + max(0, len(model.Regions)-len(p.VADs())))
-	for _, thread := range threads {
+	for _, thread := range p.Threads() {
 		if thread.Exited.IsZero() {
 			model.Threads = append(model.Threads, k.model(thread, model))
 		}
@@ -87,6 +81,8 @@ func (v *VAD) Region() memimage.Region {
 	return region
 }
 
+const maxUndescribed = 16 << 10
+
 // regions lists the VADs, and between them any memory that is mapped without
 // one: smear and rootkits both cut VADs out of the tree.
 func (p *Process) regions(memory *Memory, modules []memimage.Module) []memimage.Region {
@@ -94,8 +90,12 @@ func (p *Process) regions(memory *Memory, modules []memimage.Module) []memimage.
 	regions := make([]memimage.Region, 0, len(vads))
 	between := func(gap memimage.Range) {
 		for leaf := range memory.walker.Leaves(gap) {
-			if leaf.Unread || len(regions) > 2*maxVADs {
+			if leaf.Unread {
 				continue
+			}
+			if len(regions) >= len(vads)+maxUndescribed {
+				p.kernel.gaps.Addf("pid %d: more than %d stretches of its memory have no VAD, and the rest were not examined", p.PID, maxUndescribed)
+				return
 			}
 			// A page of other data that has taken a table's place is full of such entries.
 			if leaf.Mapped() && leaf.Frame(leaf.Start) >= p.kernel.Tables.Memory.End() {

@@ -29,6 +29,9 @@ type Process struct {
 	space  *layout.Space // where the structure is read
 	root   memimage.Phys
 	vads   func() []VAD
+	// group is those with which it shares quotas, and walkable says whether its address space is within one.
+	group    *memimage.Group[*Process]
+	walkable func() bool
 }
 
 // Processes returns the kernel's list of processes.
@@ -50,7 +53,7 @@ func (k *Kernel) process(at Location) *Process {
 	if o.Failed || !plausibleID(p.PID) || !k.inKernel(o.Pointer(f.Threads)) {
 		return nil
 	}
-	p.vads = sync.OnceValue(p.readVADs)
+	p.vads, p.walkable, p.group = sync.OnceValue(p.readVADs), sync.OnceValue(p.weigh), &memimage.Group[*Process]{}
 	return p
 }
 
@@ -79,6 +82,7 @@ func (k *Kernel) processList(links layout.Field, limit int, plausible func(memim
 }
 
 func (k *Kernel) readProcesses() {
+	defer func() { group(k.processes) }()
 	found := map[memimage.Addr]*Process{k.system: k.ProcessAt(k.system)}
 	list := k.processList(k.fields.Process.Links, maxProcesses, func(addr memimage.Addr) bool {
 		found[addr] = k.ProcessAt(addr)
@@ -106,7 +110,7 @@ func (k *Kernel) unlisted() []*Process {
 	for _, p := range k.processes {
 		listed[p.Addr] = true
 	}
-	return slices.DeleteFunc(k.inUse().processes(), func(p *Process) bool { return listed[p.Addr] || !p.running() })
+	return group(slices.DeleteFunc(k.inUse().processes(), func(p *Process) bool { return listed[p.Addr] || !p.running() }))
 }
 
 // Soundness counts the listed processes whose page tables map the kernel, and says whether all that run do.
@@ -147,7 +151,9 @@ func (p *Process) Memory() *Memory {
 	if !p.Exited.IsZero() && !p.mapsKernel() {
 		root = ^memimage.Phys(0) // the page has been given to someone else
 	}
-	return p.kernel.memory(root, p.vads)
+	memory := p.kernel.memory(root, p.vads)
+	memory.walker.Allowed = p.walkable
+	return memory
 }
 
 // HandleCount returns the number of open handles, which only Windows before 8.1 counts.
@@ -215,15 +221,29 @@ func (k *Kernel) wow64PEB(pointer memimage.Addr) memimage.Addr {
 	return pointer
 }
 
-// Modules walks one of the loader's lists in each of the process's blocks.
-func (p *Process) Modules(memory memimage.Pager, order winuser.Order) (entries []winuser.Entry, whole bool) {
-	blocks := p.PEBs(memory)
-	whole = len(blocks) > 0
-	for _, peb := range blocks {
-		found, ok := peb.Modules(order)
-		entries, whole = append(entries, found...), whole && ok
+// Modules walks one of the loader's lists in each of the process's blocks. A list that has met
+// a page which is merely out of RAM is not whole, yet not damaged.
+func (p *Process) Modules(order winuser.Order) (entries []winuser.Entry, whole, damaged bool) {
+	type found struct {
+		blocks   []winuser.PEB
+		lists    []layout.List
+		pagedOut bool
 	}
-	return entries, whole
+	f, cut := share(p, moduleQuotas[order], func(p *Process, limit int) (f found, used int) {
+		memory := &watcher{Pager: p.Memory()}
+		f.blocks = p.PEBs(memory)
+		for _, peb := range f.blocks {
+			list := peb.ModuleList(order, limit-used)
+			f.lists, used = append(f.lists, list), used+list.Visited
+		}
+		f.pagedOut = memory.pagedOut
+		return f, used
+	})
+	whole = len(f.blocks) > 0
+	for i, peb := range f.blocks {
+		entries, whole = append(entries, peb.Entries(f.lists[i])...), whole && f.lists[i].Whole
+	}
+	return entries, whole, !whole && !cut && len(entries) > 0 && !f.pagedOut
 }
 
 // LoadTime returns when a module was loaded, or the zero time. Windows 7 began to record it.

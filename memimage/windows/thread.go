@@ -51,17 +51,24 @@ func (p *Process) Threads() []*Thread {
 	if k.threadsOnce.Do(k.settleThreads); p.Addr == 0 {
 		return nil
 	}
-	found := map[memimage.Addr]*Thread{}
-	list := k.List(p.Addr.Add(k.fields.Process.Threads.Offset), k.fields.Thread.Links, maxThreads, func(addr memimage.Addr) bool {
-		found[addr] = k.thread(k.locationOf(addr))
-		return found[addr] != nil
+	type walk struct {
+		layout.List
+		found map[memimage.Addr]*Thread
+	}
+	w, cut := share(p, memimage.ThreadQuota, func(p *Process, limit int) (walk, int) {
+		found := map[memimage.Addr]*Thread{}
+		list := k.List(p.Addr.Add(k.fields.Process.Threads.Offset), k.fields.Thread.Links, min(limit, maxThreads), func(addr memimage.Addr) bool {
+			found[addr] = k.thread(k.locationOf(addr))
+			return found[addr] != nil
+		})
+		return walk{list, found}, list.Visited
 	})
-	if !list.Whole {
+	if !w.Whole && !cut {
 		k.gaps.Addf("pid %d: its list of threads is damaged", p.PID)
 	}
-	threads := make([]*Thread, len(list.Items))
-	for i, addr := range list.Items {
-		threads[i] = found[addr]
+	threads := make([]*Thread, len(w.Items))
+	for i, addr := range w.Items {
+		threads[i] = w.found[addr]
 	}
 	return threads
 }

@@ -41,6 +41,11 @@ type VAD struct {
 // IsImage reports whether the VAD is a view of an executable image.
 func (v *VAD) IsImage() bool { return v.kind == imageVAD }
 
+// searched reports whether the VAD is an executable view of shared memory that is small enough to be looked through page by page.
+func (v *VAD) searched() bool {
+	return !v.Private && !v.IsImage() && v.Protect.Protection().Allows(memimage.Execute) && v.Size() <= maxUntouchedView
+}
+
 func (v *VAD) device() bool { return v.kind == deviceVAD }
 
 // ShownParent returns a VAD's parent as Volatility shows it: whole since Windows 8.1, and without sign extension before.
@@ -99,16 +104,15 @@ func pagesOf(o *layout.Object, f *vadFields) (first, last uint64) {
 func (p *Process) readVADs() []VAD {
 	k := p.kernel
 	k.vadsOnce.Do(k.settleVADs)
-	if k.overspent() {
-		return nil
-	}
-	nodes, whole := k.vadNodes(p.object().Pointer(k.fields.Process.VADRoot), &k.fields.VAD, maxVADs)
-	if !whole && p.Exited.IsZero() {
+	tree, cut := share(p, memimage.RegionQuota, func(p *Process, limit int) (tree layout.List, used int) {
+		tree.Items, tree.Whole = k.vadNodes(p.object().Pointer(k.fields.Process.VADRoot), &k.fields.VAD, min(limit, maxVADs))
+		return tree, len(tree.Items)
+	})
+	if !tree.Whole && !cut && p.Exited.IsZero() {
 		k.gaps.Addf("pid %d: its VAD tree is damaged, and some of its regions are not listed", p.PID)
 	}
-	k.spend(len(nodes))
-	vads := make([]VAD, len(nodes))
-	for i, node := range nodes {
+	vads := make([]VAD, len(tree.Items))
+	for i, node := range tree.Items {
 		k.readVAD(&vads[i], k.At(node))
 		vads[i].Order = i
 	}

@@ -141,24 +141,34 @@ type Entry struct {
 
 // Modules walks one of the loader's lists, and reports whether it is whole.
 func (p PEB) Modules(order Order) ([]Entry, bool) {
-	loader := p.Follow(p.Addr, p.pointer(pebLoader))
-	if loader == 0 {
-		return nil, false
-	}
-	return p.Entries(loader.Add(p.pointer(loaderLists).Offset+2*uint64(order)*p.PointerSize), order)
+	list := p.ModuleList(order, MaxModules)
+	return p.Entries(list), list.Whole
 }
 
-// Entries walks a list of loader entries. The kernel's list of drivers has the same form.
-func (s Space) Entries(head memimage.Addr, order Order) ([]Entry, bool) {
-	list := s.List(head, s.Word(2*uint64(order)), MaxModules, func(addr memimage.Addr) bool {
+// ModuleList finds up to limit entries of such a list.
+func (p PEB) ModuleList(order Order, limit int) layout.List {
+	loader := p.Follow(p.Addr, p.pointer(pebLoader))
+	if loader == 0 {
+		return layout.List{}
+	}
+	return p.EntryList(loader.Add(p.pointer(loaderLists).Offset+2*uint64(order)*p.PointerSize), order, limit)
+}
+
+// EntryList walks a list of loader entries. The kernel's list of drivers has the same form.
+func (s Space) EntryList(head memimage.Addr, order Order, limit int) layout.List {
+	return s.List(head, s.Word(2*uint64(order)), min(limit, MaxModules), func(addr memimage.Addr) bool {
 		o := s.At(addr)
 		return o.Pointer(s.pointer(entryBase)).Offset() == 0 && !o.Failed
 	})
+}
+
+// Entries reads the entries of a list.
+func (s Space) Entries(list layout.List) []Entry {
 	entries := make([]Entry, len(list.Items))
 	for i, addr := range list.Items {
 		entries[i] = s.Entry(addr)
 	}
-	return entries, list.Whole
+	return entries
 }
 
 // Entry reads one loader entry.

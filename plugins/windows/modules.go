@@ -34,7 +34,7 @@ var dllList = define("dlllist.DllList", plugins.Plugin{
 		}
 		return perProcess(func(r *plugins.Run, p *windows.Process) {
 			memory := p.Memory()
-			for _, e := range loaderList(r, p, memory, winuser.LoadOrder) {
+			for _, e := range loaderList(r, p, winuser.LoadOrder) {
 				if r.Allows(atBase, uint64(e.Start)) && (wanted.MatchString(e.Name) || wanted.MatchString(e.Path)) {
 					output := dumpImage(r, fmt.Sprintf("pid.%d.%s", p.PID, moduleFileName(e.Path, uint64(e.Addr), e.Start)), memory, e.Start)
 					r.Add(p.PID, p.Name, e.Start, plugins.Hex(e.Size()), readable(e.Name), readable(e.Path), e.LoadCount,
@@ -45,9 +45,9 @@ var dllList = define("dlllist.DllList", plugins.Plugin{
 	},
 })
 
-func loaderList(r *plugins.Run, p *windows.Process, memory memimage.Pager, order winuser.Order) []winuser.Entry {
-	entries, whole := p.Modules(memory, order)
-	if !whole && p.Exited.IsZero() && len(p.PEBs(memory)) > 0 {
+func loaderList(r *plugins.Run, p *windows.Process, order winuser.Order) []winuser.Entry {
+	entries, whole, _ := p.Modules(order)
+	if !whole && p.Exited.IsZero() && len(p.PEBs(p.Memory())) > 0 {
 		r.Gaps.Addf("pid %d: its list of modules is damaged or paged out", p.PID)
 	}
 	return entries
@@ -59,7 +59,7 @@ var ldrModules = define("malware.ldrmodules.LdrModules", plugins.Plugin{
 	Run: perProcess(func(r *plugins.Run, p *windows.Process) {
 		memory, listed := p.Memory(), map[memimage.Addr][3]bool{}
 		for i, order := range []winuser.Order{winuser.LoadOrder, winuser.InitOrder, winuser.MemoryOrder} {
-			for _, e := range loaderList(r, p, memory, order) {
+			for _, e := range loaderList(r, p, order) {
 				in := listed[e.Start]
 				in[i] = true
 				listed[e.Start] = in
