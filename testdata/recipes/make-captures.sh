@@ -76,3 +76,7 @@ makedumpfile -l -d 17 "$work/vmcore" guest.kdump-lzo
 makedumpfile -F -l -d 0 "$work/vmcore" >guest.kdump-flattened
 makedumpfile -E -d 17 "$work/vmcore" guest.filtered-elf
 makedumpfile -l -d 31 "$work/vmcore" kernel-only.kdump
+# Debian's build has neither of these.
+for codec in snappy:-p zstd:-z; do
+	if makedumpfile -v | grep -q "^${codec%:*}.enabled"; then makedumpfile "${codec#*:}" -d 17 "$work/vmcore" "guest.kdump-${codec%:*}"; fi
+done
