@@ -140,10 +140,11 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addGlobalFlags(root.PersistentFlags())
 
 	root.AddGroup(&cobra.Group{ID: "commands", Title: "Commands:"}, &cobra.Group{ID: "plugins", Title: "Plugins (lodger -f IMAGE PLUGIN...):"})
-	for _, command := range slices.Concat(
-		[]*cobra.Command{a.triageCommand(), a.explainCommand(), a.pluginsCommand(), a.randomnessCommand(), a.baselineCommand(), a.ransomwareCommand()},
-		a.infoCommands(), a.reportCommands(), a.familyCommands(),
-	) {
+	for _, command := range []*cobra.Command{
+		a.triageCommand(), a.explainCommand(), a.infoCommand(), a.reportCommand(), a.pluginsCommand(),
+		a.classifyCommand(), a.withFromRules(a.learnCommand()), a.trainCommand(), a.manageCommand(), a.evalCommand(), a.renderCommand(), a.featuresCommand(),
+		a.randomnessCommand(), a.baselineCommand(), a.ransomwareCommand(),
+	} {
 		command.GroupID = "commands"
 		root.AddCommand(command)
 	}

@@ -1,19 +1,12 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lodger-forensics/lodger/classify"
 	"github.com/lodger-forensics/lodger/classify/library"
 	"github.com/lodger-forensics/lodger/plugins/triage"
 )
-
-func (a *app) familyCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.classifyCommand(), a.withFromRules(a.learnCommand()), a.trainCommand(), a.manageCommand(), a.evalCommand(), a.renderCommand(), a.featuresCommand(),
-	}
-}
 
 func (a *app) familySteps(flags *pflag.FlagSet) stepMaker {
 	path := flags.String("library", "", "the family library; without one every family is unknown")

@@ -13,8 +13,8 @@ import (
 	"github.com/lodger-forensics/lodger/memimage/evidence"
 )
 
-func (a *app) infoCommands() []*cobra.Command {
-	return []*cobra.Command{{
+func (a *app) infoCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:     "info FILE",
 		Short:   "Say what a file is, how healthy it is and where opening it fails, without showing its contents",
 		Example: "  lodger info host.vmem\n  lodger info host.raw -r json",
@@ -27,7 +27,7 @@ func (a *app) infoCommands() []*cobra.Command {
 			}
 			return a.info(args[0])
 		},
-	}}
+	}
 }
 
 func (a *app) info(path string) error {

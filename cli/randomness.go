@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -126,11 +125,9 @@ func (f *randomnessFlags) baseModel() (model *markov.Model, err error) {
 	return model, nil
 }
 
-// saveRandomnessModel replaces an earlier model, but no other file.
 func saveRandomnessModel(model *markov.Model, path string) error {
-	old, err := readBytes(path)
-	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, container.ErrEmpty) && !bytes.HasPrefix(old, []byte(markov.Magic)) {
-		return fmt.Errorf("--save %s: this exists and is not a model, so it is left as it is", path)
+	if err := checkModelPath(path, markov.CheckStart); err != nil {
+		return err
 	}
 	file, err := model.Save()
 	if err != nil {

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodger-forensics/lodger/classify/ransomware"
+	"github.com/lodger-forensics/lodger/memimage/container"
 	"github.com/lodger-forensics/lodger/plugins"
 )
 
@@ -96,7 +95,10 @@ func (a *app) ransomwareTrainCommand() *cobra.Command {
 	}
 	f, path := addFittingFlags(command.Flags()), command.Flags().String("model", "", "the file to write")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if err := checkModelPath(*path); err != nil {
+		if *path == "" || *path == container.Stdin {
+			return usagef("train needs --model FILE")
+		}
+		if err := checkModelPath(*path, func(file io.Reader) error { _, err := ransomware.ReadModel(file); return err }); err != nil {
 			return err
 		}
 		data, _, err := a.readLabelled(args[0], f)
@@ -129,23 +131,6 @@ func (a *app) ransomwareTrainCommand() *cobra.Command {
 			func(s summary) []any { return []any{s.Model, string(s.View), s.Samples, s.Features, s.Vectors} })
 	}
 	return command
-}
-
-// checkModelPath lets training replace an earlier model, but no other file.
-func checkModelPath(path string) error {
-	if path == "" || path == "-" {
-		return usagef("train needs --model FILE")
-	}
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-		return nil
-	}
-	if err == nil && info.Mode().IsRegular() {
-		if _, err := readStream(path, ransomware.ReadModel); err == nil {
-			return nil
-		}
-	}
-	return fmt.Errorf("%s: this exists and is not a model, so it is left as it is", path)
 }
 
 func (a *app) ransomwareEvalCommand() *cobra.Command {

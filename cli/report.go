@@ -14,8 +14,8 @@ import (
 	"github.com/lodger-forensics/lodger/plugins/triage"
 )
 
-func (a *app) reportCommands() []*cobra.Command {
-	return []*cobra.Command{{
+func (a *app) reportCommand() *cobra.Command {
+	return &cobra.Command{
 		Use: "report DIR", Short: "Make a saved case's reports again: HTML, Markdown, STIX 2.1, MISP and indicator CSV", Args: cobra.ExactArgs(1),
 		Long: "Make the reports again from the " + triage.Manifest + " that triage -o saved in DIR. The evidence is not needed.\n" +
 			"They replace those in DIR, or in the folder that -o gives.",
@@ -31,7 +31,7 @@ func (a *app) reportCommands() []*cobra.Command {
 			}
 			return a.listReports(target)
 		},
-	}}
+	}
 }
 
 func (a *app) listReports(dir string) error {

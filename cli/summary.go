@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lodger-forensics/lodger/classify"
+	"github.com/lodger-forensics/lodger/cli/report"
 	"github.com/lodger-forensics/lodger/internal/text"
 	"github.com/lodger-forensics/lodger/memimage/evidence"
 	"github.com/lodger-forensics/lodger/plugins/triage"
@@ -58,7 +59,7 @@ func (a *app) printSummary(result *triage.Case) {
 		a.printf("Could not be analysed: %d of %d inputs", failed, len(result.Inputs))
 	}
 	if examined {
-		a.printf("Out of scope: kernel code, files on disk, and scripts inside interpreters.")
+		a.printf("%s", report.OutOfScope)
 	}
 	if len(result.Inputs) > 1 {
 		a.printGroups(result)

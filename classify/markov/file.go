@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io"
 	"maps"
 	"slices"
 
@@ -12,9 +13,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Magic starts a model's file. A line of JSON follows; then, as varints, each gram's
+// magic starts a model's file. A line of JSON follows; then, as varints, each gram's
 // distance from the one before and its count; and last a CRC-32 of all that.
-const Magic = "lodger randomness model 1\n"
+const magic = kind + "1\n"
+
+const kind = "lodger randomness model "
 
 type header struct {
 	Method   Method   `json:"method"`
@@ -25,7 +28,7 @@ type header struct {
 // Save returns the model's file, which has its allow-list too.
 func (m *Model) Save() ([]byte, error) {
 	line, err := json.Marshal(header{m.method, string(m.alphabet), slices.Sorted(maps.Keys(m.allowed))}, jsontext.AllowInvalidUTF8(true))
-	file, last := slices.Concat([]byte(Magic), line, []byte("\n")), uint64(0)
+	file, last := slices.Concat([]byte(magic), line, []byte("\n")), uint64(0)
 	for i, gram := range m.grams {
 		file, last = binary.AppendUvarint(binary.AppendUvarint(file, gram-last), m.times[i]), gram
 	}
@@ -34,16 +37,28 @@ func (m *Model) Save() ([]byte, error) {
 
 var errDamaged = errors.New("the model is damaged or cut short; copy it or train it again")
 
+// CheckStart reads the start of a file, and fails unless it is that of a model which this release knows.
+func CheckStart(file io.Reader) error {
+	start := make([]byte, len(magic))
+	switch n, _ := io.ReadFull(file, start); {
+	case string(start) == magic:
+		return nil
+	case bytes.HasPrefix(start, []byte(kind)) && n == len(magic):
+		return errors.New("a newer Lodger wrote this model; upgrade Lodger")
+	}
+	return errors.New("this is not a model that randomness --save wrote; to learn from a text, use --train")
+}
+
 // Load reads what Save wrote.
 func Load(file []byte) (*Model, error) {
-	if !bytes.HasPrefix(file, []byte(Magic)) {
-		return nil, errors.New("this is not a model that randomness --save wrote; to learn from a text, use --train")
+	if err := CheckStart(bytes.NewReader(file)); err != nil {
+		return nil, err
 	}
 	end := len(file) - crc32.Size
-	if end < len(Magic) || crc32.ChecksumIEEE(file[:end]) != binary.LittleEndian.Uint32(file[end:]) {
+	if end < len(magic) || crc32.ChecksumIEEE(file[:end]) != binary.LittleEndian.Uint32(file[end:]) {
 		return nil, errDamaged
 	}
-	line, body, _ := bytes.Cut(file[len(Magic):end], []byte("\n"))
+	line, body, _ := bytes.Cut(file[len(magic):end], []byte("\n"))
 	var h header
 	if json.Unmarshal(line, &h) != nil || h.Method != Default && h.Method != Classic {
 		return nil, errDamaged

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -26,7 +27,7 @@ type Model struct {
 	Behaviours []string `json:"behaviours"`
 }
 
-const modelFormat = "lodger ransomware model 1"
+const modelKind, modelFormat = "lodger ransomware model ", "lodger ransomware model 1"
 
 // maxModelSize is in bytes of JSON. The built-in model has 2 MB.
 const maxModelSize = 256 << 20
@@ -112,6 +113,8 @@ func ReadModel(file io.Reader) (*Model, error) {
 		err = json.UnmarshalRead(io.LimitReader(unpacked, maxModelSize), m)
 	}
 	switch {
+	case m.Format != modelFormat && strings.HasPrefix(m.Format, modelKind): // it comes first, so it is known even if the rest does not fit
+		return nil, errors.New("a newer Lodger wrote this model; upgrade Lodger")
 	case err != nil:
 		return nil, fmt.Errorf("it is not a ransomware model, or it is damaged: %w", err)
 	case m.Format != modelFormat:

@@ -90,7 +90,7 @@ func pageFunctions() map[string]any {
 		"count": text.Count[int], "percent": percent, "size": byteSize, "attack": attackLabel, "base": text.Base, "prose": prose,
 		"some": someOf, "endpoint": endpoint,
 		"list":          func(items []string) string { return prose(first(items, maxListed)) },
-		"outOfScope":    func() string { return outOfScope },
+		"outOfScope":    func() string { return OutOfScope },
 		"noAttribution": func() string { return noAttribution },
 		"commodity":     func() string { return commodity },
 	}

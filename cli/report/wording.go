@@ -14,7 +14,7 @@ import (
 
 // Sentences that every format uses.
 const (
-	outOfScope    = "Out of scope: kernel code, files on disk, and scripts inside interpreters."
+	OutOfScope    = "Out of scope: kernel code, files on disk, and scripts inside interpreters."
 	noAttribution = "Reported users are actors that public sources say have used a family. They are not an attribution of this case."
 	commodity     = "It is sold, leaked or widely shared, so it points at no actor."
 )
@@ -140,7 +140,7 @@ func (c *Case) summary() (sentences []string) {
 		say("%s could be checked only in part, so there may be more.", text.Count(o.Incomplete, "input"))
 	}
 	if o.Tally.Serious() == 0 {
-		say("This does not rule out a compromise. %s", outOfScope)
+		say("This does not rule out a compromise. %s", OutOfScope)
 	}
 	return sentences
 }

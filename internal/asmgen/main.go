@@ -12,9 +12,11 @@ import (
 //go:generate go run . -kernels picture -out ../../classify/picture/kernels_amd64.s
 //go:generate go run . -kernels kernel -out ../../classify/kernel/kernels_amd64.s
 //go:generate go run . -kernels tagscan -out ../tagscan/skip_amd64.s
+//go:generate go run . -kernels packet -out ../../carving/packet/sieve_amd64.s
 
 var kernels = map[string][]func(){
 	"tagscan": {skipToTag},
+	"packet":  {skipToHeader},
 	"kernel":  {networkKernels},
 	"picture": {slideDisks, lbpCodes},
 }

@@ -6,10 +6,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-//go:generate go run . -kernels packet -out ../../carving/packet/sieve_amd64.s
-
-func init() { kernels["packet"] = []func(){skipToHeader} }
-
 // skipToHeader is the twin of packet.skipPortable, for the whole blocks of data.
 func skipToHeader() {
 	const blockSize, sieveSize, ahead = 32, 8, 1024
