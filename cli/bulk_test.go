@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,28 +21,6 @@ import (
 )
 
 type bulkFiles = map[string][]byte
-
-func bulkFolder(t *testing.T, files bulkFiles) string {
-	folder := t.TempDir()
-	for name, data := range files {
-		testenv.WriteIn(t, folder, name, data)
-	}
-	return folder
-}
-
-// bulkContents returns every file below a folder.
-func bulkContents(t *testing.T, folder string) bulkFiles {
-	files := bulkFiles{}
-	if err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path[len(folder):]] = testenv.Read(t, path)
-		}
-		return err
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return files
-}
 
 // bulkVariant returns the code of a family with an end of its own.
 func bulkVariant(family, variant uint64) []byte {
@@ -63,7 +40,7 @@ func bulkDownload() bulkFiles {
 }
 
 func TestZipGivesWhatItsFolderGives(t *testing.T) {
-	folder, zip := bulkFolder(t, bulkDownload()), testenv.Write(t, "download", ti.Zip(bulkDownload()))
+	folder, zip := testenv.Folder(t, bulkDownload()), testenv.Write(t, "download", ti.Zip(bulkDownload()))
 	var printed [2]string
 	for i, path := range []string{folder, zip} {
 		r := run("triage", path, "-r", "json")
@@ -102,7 +79,7 @@ func TestDuplicateIsWhatItsOwnAnalysisGives(t *testing.T) {
 		"1-1.dmp": dump, "2-1.dmp": dump,
 	}
 	duplicates := 0
-	for _, input := range runJSON[triage.Case](t, "triage", bulkFolder(t, files)).Inputs {
+	for _, input := range runJSON[triage.Case](t, "triage", testenv.Folder(t, files)).Inputs {
 		if input.DuplicateOf != "" {
 			duplicates++
 		}
@@ -125,7 +102,7 @@ func TestDuplicateIsWhatItsOwnAnalysisGives(t *testing.T) {
 
 func TestLargeFilesAreHashedOnlyWhenItIsNeeded(t *testing.T) {
 	large := func(variant uint64) []byte { return append(bulkVariant(46, variant), make([]byte, 16<<20)...) }
-	folder := bulkFolder(t, bulkFiles{"region.0x10000-0x0.dmp": large(0), "region.0x20000-0x0.dmp": large(0), "region.0x30000-0x0.dmp": append(large(0), 1)})
+	folder := testenv.Folder(t, bulkFiles{"region.0x10000-0x0.dmp": large(0), "region.0x20000-0x0.dmp": large(0), "region.0x30000-0x0.dmp": append(large(0), 1)})
 	inputs := runJSON[triage.Case](t, "triage", folder).Inputs
 	if inputs[1].DuplicateOf != inputs[0].Path || inputs[2].SHA256 != "" {
 		t.Errorf("%+v, %+v", inputs[1], inputs[2])
@@ -150,7 +127,7 @@ func TestProgramFromDiskMatchesItsImageInMemory(t *testing.T) {
 
 func TestVirusTotalLabelStandsBesideTheVerdict(t *testing.T) {
 	byHash := bulkVariant(48, 0)
-	folder := bulkFolder(t, bulkFiles{
+	folder := testenv.Folder(t, bulkFiles{
 		"1": byHash, fmt.Sprintf("%x.json", md5.Sum(byHash)): bulkReport(fmt.Sprintf("%x", sha256.Sum256(byHash)), "PlugX"),
 		"2": bulkVariant(48, 1), "2.json": bulkReport(strings.Repeat("0", 64), "PlugX"),
 		"3": bulkVariant(48, 2), "3.json": bulkReport("", "PlugX")[:60],
@@ -170,7 +147,7 @@ func TestVirusTotalLabelStandsBesideTheVerdict(t *testing.T) {
 func TestSummaryGroupsAcrossHosts(t *testing.T) {
 	files := bulkDownload()
 	files["host.dmp"] = ti.Minidump{PID: 5, Bits: 64, Allocations: []ti.Allocation{ti.Private(0x10000, ti.ReadWrite, ti.ExecuteRead, bulkVariant(41, 2))}}.Bytes()
-	_, summary, _ := strings.Cut(run("triage", bulkFolder(t, files), sample, "--library", families).out, "By family:")
+	_, summary, _ := strings.Cut(run("triage", testenv.Folder(t, files), sample, "--library", families).out, "By family:")
 	for _, want := range []string{"demo-birch: 1 finding", "cluster-1: 4 findings in 4 inputs; VirusTotal says plugx (1)", "host.dmp\n  cluster-2: 3", "in no cluster: 2"} {
 		if !strings.Contains(summary, want) {
 			t.Errorf("no %q in %s", want, summary)
@@ -198,11 +175,11 @@ func stopAfter(t *testing.T, lines int, args ...string) {
 }
 
 func TestStoppedRunResumesToTheSameCase(t *testing.T) {
-	folder := bulkFolder(t, bulkDownload())
+	folder := testenv.Folder(t, bulkDownload())
 	// The case lies among the inputs, and must not become one.
 	dir := filepath.Join(folder, "case")
 	args := []string{"triage", folder, "-o", dir, "--library", families, "-r", "jsonl"}
-	unbroken, want := run(args...), bulkContents(t, dir)
+	unbroken, want := run(args...), testenv.Contents(t, dir)
 	for _, lines := range []int{0, 3, 7} {
 		if err := os.RemoveAll(dir); err != nil {
 			t.Fatal(err)
@@ -216,7 +193,7 @@ func TestStoppedRunResumesToTheSameCase(t *testing.T) {
 		if resumed.out != unbroken.out || resumed.status != unbroken.status || !strings.Contains(resumed.err, fmt.Sprintf("after %d of 8", lines+1)) {
 			t.Errorf("after %d lines: %+v", lines, resumed)
 		}
-		if got := bulkContents(t, dir); !maps.EqualFunc(got, want, bytes.Equal) {
+		if got := testenv.Contents(t, dir); !maps.Equal(got, want) {
 			t.Errorf("after %d lines: %q", lines, slices.Sorted(maps.Keys(got)))
 		}
 	}
@@ -224,24 +201,24 @@ func TestStoppedRunResumesToTheSameCase(t *testing.T) {
 
 func TestChangesAreNotMixedIntoAStoppedRun(t *testing.T) {
 	for _, changed := range []string{"in/a.bin", "in/new.bin", "in/a.json", "rules/a.yar", "rules/new.yar", "--as-region"} {
-		folder := bulkFolder(t, bulkFiles{"in/a.bin": bulkVariant(41, 0), "in/a.json": nil, "rules/a.yar": []byte("rule a { condition: false }")})
+		folder := testenv.Folder(t, bulkFiles{"in/a.bin": bulkVariant(41, 0), "in/a.json": nil, "rules/a.yar": []byte("rule a { condition: false }")})
 		dir := filepath.Join(folder, "case")
 		args := []string{"triage", filepath.Join(folder, "in"), "-o", dir, "--rules", filepath.Join(folder, "rules")}
 		stopAfter(t, 0, args...)
-		before := bulkContents(t, dir)
+		before := testenv.Contents(t, dir)
 		if strings.HasPrefix(changed, "--") {
 			args = append(args, changed)
 		} else {
 			testenv.WriteIn(t, folder, changed, []byte("rule changed { condition: true }"))
 		}
-		if r := run(args...); r.status != 2 || !strings.Contains(r.err, "not the same") || !maps.EqualFunc(bulkContents(t, dir), before, bytes.Equal) {
+		if r := run(args...); r.status != 2 || !strings.Contains(r.err, "not the same") || !maps.Equal(testenv.Contents(t, dir), before) {
 			t.Errorf("%s: %+v", changed, r)
 		}
 	}
 }
 
 func TestNothingIsWrittenOutsideTheCase(t *testing.T) {
-	folder := bulkFolder(t, bulkFiles{"in.zip": ti.Zip(bulkFiles{"../../outside/pid.1.\x1b[2J.0x1.0x10000.dmp": bulkVariant(41, 0)}), "outside/keep": nil, "linked/keep": nil})
+	folder := testenv.Folder(t, bulkFiles{"in.zip": ti.Zip(bulkFiles{"../../outside/pid.1.\x1b[2J.0x1.0x10000.dmp": bulkVariant(41, 0)}), "outside/keep": nil, "linked/keep": nil})
 	zip, outside := filepath.Join(folder, "in.zip"), filepath.Join(folder, "outside")
 	if r := run("triage", zip, sample, "-o", filepath.Join(folder, "case")); r.status != 0 || strings.Contains(r.out, "\x1b") {
 		t.Errorf("%+v", r)
@@ -249,7 +226,7 @@ func TestNothingIsWrittenOutsideTheCase(t *testing.T) {
 	if err := os.Symlink(outside, filepath.Join(folder, "linked", "regions")); err != nil {
 		t.Skip(err)
 	}
-	if r := run("triage", zip, "-o", filepath.Join(folder, "linked")); r.status != 1 || len(bulkContents(t, outside)) != 1 {
+	if r := run("triage", zip, "-o", filepath.Join(folder, "linked")); r.status != 1 || len(testenv.Contents(t, outside)) != 1 {
 		t.Errorf("%+v", r)
 	}
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/lodger-forensics/lodger/internal/raw"
 	"github.com/lodger-forensics/lodger/internal/testenv"
 	"github.com/lodger-forensics/lodger/internal/testimage"
-	"github.com/lodger-forensics/lodger/memimage/windows"
 	"github.com/lodger-forensics/lodger/plugins/triage"
 )
 
@@ -76,15 +75,6 @@ func victims() []*victim {
 		{name: "minidump", file: testimage.Minidump{PID: 400, Bits: 64, Allocations: append(process.Allocations, injected), Threads: process.Threads}.Bytes()},
 		{name: "process core", file: coredProcess().Core()},
 	}
-}
-
-func windowsOfBuild(bits int, build uint64, paging testimage.Paging) testimage.Windows {
-	for _, l := range windows.Layouts() {
-		if table := l.Table(); l.Bits == bits && l.Build == build && table["_MMPTE_SOFTWARE.PageFileLow"].Size == paging.EntrySize {
-			return testimage.Windows{Types: func(path string) testimage.Member { return testimage.Member(table[path]) }, Build: build, Paging: paging}
-		}
-	}
-	panic("no such layout")
 }
 
 // everyPlugin returns a command line for each plugin in the help text.

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"archive/zip"
 	"bytes"
 	"compress/zlib"
 	"fmt"
@@ -17,15 +16,6 @@ import (
 	"github.com/lodger-forensics/lodger/memimage/evidence"
 	"github.com/lodger-forensics/lodger/plugins/triage"
 )
-
-// folderWith writes files into a new folder.
-func folderWith(t *testing.T, files map[string][]byte) string {
-	folder := t.TempDir()
-	for name, data := range files {
-		testenv.WriteIn(t, folder, name, data)
-	}
-	return folder
-}
 
 func splitInto(file []byte, size int, name func(part int) string) map[string][]byte {
 	parts := map[string][]byte{}
@@ -85,7 +75,7 @@ func TestEachCaptureFormatGivesTheSameFindings(t *testing.T) {
 					t.Errorf("%s: %s, %q, want %q; gaps %q", input.Path, *input.Format, got, want, input.Gaps)
 				}
 			}
-			folder := folderWith(t, files)
+			folder := testenv.Folder(t, files)
 			inputs := runJSON[triage.Case](t, "triage", folder).Inputs
 			if check(inputs[0]); len(inputs) != 1 {
 				t.Errorf("%d inputs", len(inputs))
@@ -100,7 +90,7 @@ func TestEachCaptureFormatGivesTheSameFindings(t *testing.T) {
 func TestSplitFileWithAPartMissingIsIncomplete(t *testing.T) {
 	parts := splitInto(windows10().Make().Bytes(), 4<<20, numberedPart)
 	delete(parts, "host.003")
-	input := triageOne(t, filepath.Join(folderWith(t, parts), "host.001"))
+	input := triageOne(t, filepath.Join(testenv.Folder(t, parts), "host.001"))
 	if input.Complete || !strings.Contains(fmt.Sprint(input.Gaps), "host.004") {
 		t.Error(input.Gaps)
 	}
@@ -109,7 +99,7 @@ func TestSplitFileWithAPartMissingIsIncomplete(t *testing.T) {
 func TestSnapshotDoesNotTakeAnotherOnesMemory(t *testing.T) {
 	image := linuxHost().Bytes()
 	side := testimage.Snapshot(nil, testimage.Extent{End: uint64(len(image))})
-	r := run("triage", "-r", "json", folderWith(t, map[string][]byte{"vm-1.vmsn": side, "vm-2.vmsn": side, "vm-2.vmem": image}))
+	r := run("triage", "-r", "json", testenv.Folder(t, map[string][]byte{"vm-1.vmsn": side, "vm-2.vmsn": side, "vm-2.vmem": image}))
 	if inputs := decode[triage.Case](t, r.out).Inputs; len(inputs) != 2 || inputs[0].Error == nil || !inputs[1].Complete {
 		t.Errorf("%+v", r)
 	}
@@ -118,7 +108,7 @@ func TestSnapshotDoesNotTakeAnotherOnesMemory(t *testing.T) {
 func TestNumberedSamplesAreNotJoined(t *testing.T) {
 	sample := make([]byte, 1<<20)
 	copy(sample, testimage.NTDLL(64).Loaded("").Blocks[0].Data)
-	if inputs := runJSON[triage.Case](t, "triage", folderWith(t, map[string][]byte{"dump.01": sample, "dump.02": sample})).Inputs; len(inputs) != 2 {
+	if inputs := runJSON[triage.Case](t, "triage", testenv.Folder(t, map[string][]byte{"dump.01": sample, "dump.02": sample})).Inputs; len(inputs) != 2 {
 		t.Errorf("%d inputs", len(inputs))
 	}
 }
@@ -148,18 +138,13 @@ func TestUnreadFormatsAreNamed(t *testing.T) {
 	copy(armLinux[1<<20:], "OSRELEASE=6.1.0\nNUMBER(kimage_voffset)=0xffff7fffc7e00000\n")
 	copy(armWindows[1<<20:], "MZ")
 	copy(armWindows[1<<20+0x3c:], "\x40\x00\x00\x00PE\x00\x00\x64\xaa POOLCODE")
-	var aff4 bytes.Buffer
-	archive := zip.NewWriter(&aff4)
-	_, _ = archive.Create("container.description")
-	_, _ = archive.Create("information.turtle")
-	_ = archive.Close()
 	poweredOff := testimage.Snapshot(nil)
 	poweredOff[8] = 1
 	for want, file := range map[string][]byte{
 		"hibernation file; convert":  at(0, "HIBR"),
 		"that has resumed":           at(0x7000, "\x81\x81xpress"),
 		"E01.*ewfexport":             at(0, "EVF\x09\x0d\x0a\xff\x00"),
-		"AFF4.*aff4imager":           aff4.Bytes(),
+		"AFF4.*aff4imager":           testimage.Zip(map[string]string{"container.description": "", "information.turtle": ""}),
 		"legacy user dump.*WinDbg":   at(0, "USERDU64"),
 		"VirtualBox.*dumpvmcore":     at(0, "\x7fVirtualBox SavedState V2.0\n"),
 		"swap area":                  at(4086, "S1SUSPEND"),
@@ -204,8 +189,7 @@ func TestInfoShowsHealthAndNoContents(t *testing.T) {
 
 // coredProcess has a thread in an injected region.
 func coredProcess() testimage.LinuxProcess {
-	program := testimage.Mapping{Start: 0x400000, Flags: "r-x", Path: "/usr/bin/demo", Data: testimage.Code(1, 0, 8192)}
-	copy(program.Data, testimage.ELFHeader(2, testimage.Segment{Virtual: 0x400000, Size: 8192}))
+	program := linuxProgram("/usr/bin/demo", 8192)
 	return testimage.LinuxProcess{
 		PID: 1, Name: "demo", Args: []string{"demo", "-v"}, Threads: []testimage.Thread{{ID: 78, IP: 0x7000010}},
 		Mappings: []testimage.Mapping{

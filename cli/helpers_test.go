@@ -80,10 +80,15 @@ func covers(f *triage.Finding, pid uint64, addr memimage.Addr) bool {
 
 const hostileName = "=1+\x1b[2J\n../\u202e"
 
+func linuxProgram(path string, size int) testimage.Mapping {
+	program := testimage.Mapping{Start: 0x400000, Flags: "r-x", Path: path, Data: testimage.Code(1, 0, size)}
+	copy(program.Data, testimage.ELFHeader(2, testimage.Segment{Virtual: program.Start, Size: uint64(size)}))
+	return program
+}
+
 // linuxHost has one injected region, in a process whose name is hostile.
 func linuxHost() *testimage.LinuxImage {
-	program := testimage.Mapping{Start: 0x400000, Flags: "r-x", Path: "/sbin/init", Data: testimage.Code(1, 0, 4096)}
-	copy(program.Data, testimage.ELFHeader(2, testimage.Segment{Virtual: 0x400000, Size: 4096}))
+	program := linuxProgram("/sbin/init", 4096)
 	return testimage.Linux{Maple: true, PointToKallsyms: true, Processes: []testimage.LinuxProcess{
 		{PID: 1, Name: "init", Args: []string{"init", "splash"}, Mappings: []testimage.Mapping{program}, Threads: []testimage.Thread{{ID: 7}}},
 		{PID: 2, Name: "kthreadd"},

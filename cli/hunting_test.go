@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/lodger-forensics/lodger/internal/testenv"
 	"github.com/lodger-forensics/lodger/internal/testimage"
 )
@@ -31,7 +29,7 @@ func TestBaselineReadsEveryKindOfFileAlike(t *testing.T) {
 	if len(want) != 3 || want[0].Cluster != want[1].Cluster || want[2] != (baselineLine{3, 2, `odd "é" one`, "U", 0, false}) {
 		t.Fatalf("%+v", want)
 	}
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(plain, "\n", "\r\n"))
+	wide := testenv.UTF16(strings.ReplaceAll(plain, "\n", "\r\n"))
 	for file, column := range map[string]string{
 		wide: "", strings.ReplaceAll(plain, "\n", "\r"): "",
 		"#TYPE x\nId;Command Line\n1;job 1 done\n2;job 2 done\n3;\"odd \"\"é\"\" one\"\n":                        "commandline",
@@ -102,8 +100,7 @@ func workerHost(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	host := testimage.Linux{Maple: true, PointToKallsyms: true}
 	for pid := range uint64(11) {
-		code := testimage.Mapping{Start: 0x400000, Flags: "r-x", Path: "/sbin/worker", Data: testimage.Code(1, 0, 4096)}
-		copy(code.Data, testimage.ELFHeader(2, testimage.Segment{Virtual: 0x400000, Size: 4096}))
+		code := linuxProgram("/sbin/worker", 4096)
 		p := testimage.LinuxProcess{PID: pid + 1, Name: "worker", Args: []string{"worker", "--slot", fmt.Sprint(pid)}, Mappings: []testimage.Mapping{code}}
 		if pid == 10 {
 			code.Path, p.Name, p.Args = program, filepath.Base(program), args

@@ -24,7 +24,7 @@ func talkativePayload() []byte {
 
 func connectedLinuxImage(t *testing.T) string {
 	at := netip.MustParseAddrPort
-	program := testimage.Mapping{Start: 0x400000, Flags: "r-x", Path: "/sbin/init", Data: testimage.ELFHeader(2, testimage.Segment{Virtual: 0x400000, Size: 4096})}
+	program := linuxProgram("/sbin/init", 4096)
 	return testenv.Write(t, "host.bin", testimage.Linux{Processes: []testimage.LinuxProcess{
 		{PID: 1, Name: "init", Mappings: []testimage.Mapping{program}, Sockets: []testimage.LinuxSocket{{Local: at("0.0.0.0:22")}}},
 		{

@@ -34,7 +34,7 @@ func TestRandomnessGivesARowForEachLineHoweverSaved(t *testing.T) {
 	}
 	for _, saved := range []string{
 		"\ufeff" + strings.ReplaceAll(randomnessInput, "\n", "\r\n"), strings.ReplaceAll(randomnessInput, "\n", "\r"), strings.TrimSpace(randomnessInput),
-		"\xff\xfe" + strings.Join(strings.Split(randomnessInput, ""), "\x00") + "\x00",
+		testenv.UTF16(randomnessInput),
 	} {
 		if got := runJSON[[]randomnessRow](t, "randomness", testenv.Write(t, "names.txt", []byte(saved))); !slices.Equal(got, want) {
 			t.Errorf("%q: %+v", saved, got)

@@ -17,11 +17,19 @@ import (
 	windowsplugins "github.com/lodger-forensics/lodger/plugins/windows"
 )
 
+func windowsOfBuild(bits int, build uint64, paging testimage.Paging) testimage.Windows {
+	for _, l := range windows.Layouts() {
+		if table := l.Table(); l.Bits == bits && l.Build == build && table["_MMPTE_SOFTWARE.PageFileLow"].Size == paging.EntrySize {
+			return testimage.Windows{Types: func(path string) testimage.Member { return testimage.Member(table[path]) }, Build: build, Paging: paging}
+		}
+	}
+	panic("no such layout")
+}
+
 func windows10() testimage.Windows {
-	table := windows.Layouts()[slices.IndexFunc(windows.Layouts(), func(l windows.Layout) bool { return l.Bits == 64 && l.Build == 19041 })].Table()
-	return testimage.Windows{
-		Types: func(path string) testimage.Member { return testimage.Member(table[path]) }, Build: 19041, Paging: testimage.FourLevel, Swizzle: 1 << 45,
-	}.Populate(7, 8)
+	spec := windowsOfBuild(64, 19041, testimage.FourLevel)
+	spec.Swizzle = 1 << 45
+	return spec.Populate(7, 8)
 }
 
 var injected = testimage.Private(0x3000000, testimage.ExecuteReadWrite, testimage.ExecuteReadWrite, testimage.Code(5, 0, 8192))

@@ -1,10 +1,8 @@
 package rules
 
 import (
-	"archive/zip"
 	"bytes"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,9 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/lodger-forensics/lodger/internal/testenv"
+	"github.com/lodger-forensics/lodger/internal/testimage"
 )
 
 // ruleFor returns a rule that looks for its own name.
@@ -22,27 +19,8 @@ func ruleFor(name string) string {
 	return fmt.Sprintf("// a comment\nrule %s { strings: $a = %[1]q condition: $a }\n", name)
 }
 
-func folderOf(t *testing.T, files map[string]string) string {
-	t.Helper()
-	folder := t.TempDir()
-	for name, text := range files {
-		testenv.WriteIn(t, folder, name, []byte(text))
-	}
-	return folder
-}
-
 func zipOf(t *testing.T, files map[string]string) string {
-	t.Helper()
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		member, _ := archive.Create(name)
-		_, _ = member.Write([]byte(files[name]))
-	}
-	if err := archive.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return testenv.Write(t, "download", packed.Bytes())
+	return testenv.Write(t, "download", testimage.Zip(files))
 }
 
 func load(t *testing.T, cacheFolder string, paths ...string) *Set {
@@ -69,7 +47,7 @@ func matching(t *testing.T, set *Set, target Target) string {
 }
 
 func TestCollectionsAsPeopleDownloadThem(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(ruleFor("utf"))
+	utf16 := testenv.UTF16(ruleFor("utf"))
 	files := map[string]string{
 		"README.md": "no rules", "__MACOSX/._one.yar": "\x00\x05", "empty.yar": "",
 		"index.yar":      `include "a/one.yar"` + "\n" + `include "./b/TWO.YARA"`,
@@ -90,7 +68,7 @@ func TestCollectionsAsPeopleDownloadThem(t *testing.T) {
 		"bad/gone.yar":   `include "nowhere.yar"`,
 		"bad/loop.yar":   `include "loop.yar"`,
 	}
-	for kind, path := range map[string]string{"folder": folderOf(t, files), "zip": zipOf(t, files)} {
+	for kind, path := range map[string]string{"folder": testenv.Folder(t, files), "zip": zipOf(t, files)} {
 		set := load(t, "", path)
 		if got := matching(t, set, Whole([]byte("one two mac utf lost"))); got != "external mac one sibling two uses utf" {
 			t.Errorf("%s: %s", kind, got)
@@ -123,7 +101,7 @@ func TestIncludesCannotLeaveAZipOrMultiply(t *testing.T) {
 }
 
 func TestCache(t *testing.T) {
-	folder := folderOf(t, map[string]string{"a.yar": `include "a.inc"`, "a.inc": ruleFor("one"), "bad.yar": "?"})
+	folder := testenv.Folder(t, map[string]string{"a.yar": `include "a.inc"`, "a.inc": ruleFor("one"), "bad.yar": "?"})
 	store := cache(filepath.Join(t.TempDir(), "cache"))
 	expect := func(when, want string) {
 		t.Helper()

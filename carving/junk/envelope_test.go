@@ -67,12 +67,5 @@ func TestCiphertextStaysWhole(t *testing.T) {
 
 func FuzzStrip(f *testing.F) {
 	f.Add(slices.Concat(testenv.Noise(testenv.Random(5), 300), testimage.Code(1, 0, 500), make([]byte, 100), []byte("text")))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		p := Strip(data)
-		for offset, b := range p.Bytes {
-			if source := p.Source(offset); data[source] != b || source < p.Start || source >= p.End {
-				t.Fatalf("offset %d maps to %d", offset, source)
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, data []byte) { checkSources(t, data, Strip(data)) })
 }

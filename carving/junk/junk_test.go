@@ -7,6 +7,16 @@ import (
 	"github.com/lodger-forensics/lodger/internal/testenv"
 )
 
+// checkSources wants each byte that is kept to lead back to its place in data.
+func checkSources(t *testing.T, data []byte, p *Payload) {
+	t.Helper()
+	for offset, b := range p.Bytes {
+		if source := p.Source(offset); data[source] != b || source < p.Start || source >= p.End {
+			t.Fatalf("offset %d maps to %d", offset, source)
+		}
+	}
+}
+
 func TestExactlyTheLongRunsGo(t *testing.T) {
 	random := testenv.Random(1)
 	for range 500 {
@@ -21,10 +31,6 @@ func TestExactlyTheLongRunsGo(t *testing.T) {
 		if !bytes.Equal(p.Bytes, want) {
 			t.Fatalf("%v became %v", data, p.Bytes)
 		}
-		for offset, b := range p.Bytes {
-			if source := p.Source(offset); data[source] != b || source < p.Start || source >= p.End {
-				t.Fatalf("offset %d maps to %d", offset, source)
-			}
-		}
+		checkSources(t, data, p)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -34,19 +33,6 @@ func lodger(before string, args ...string) *exec.Cmd {
 	command := exec.Command("sh", append([]string{"-c", before + ` exec "$0" "$@"`, os.Args[0]}, args...)...)
 	command.Env = append(os.Environ(), asLodger+"=1")
 	return command
-}
-
-func contents(t *testing.T, folder string) map[string]string {
-	files := map[string]string{}
-	if err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path[len(folder)+1:]] = string(testenv.Read(t, path))
-		}
-		return err
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return files
 }
 
 // stopped ends a run after its first line. The rest is more than a pipe holds, so the run cannot have finished.
@@ -78,7 +64,7 @@ func TestEveryWayOfStoppingLeavesWholeFilesAndResumes(t *testing.T) {
 	}
 	args := []string{"triage", inputs, "-o", dir, "-r", "jsonl"}
 	printed, err := lodger("", args...).Output()
-	want := contents(t, dir)
+	want := testenv.Contents(t, dir)
 	if err != nil || len(printed) < 100<<10 {
 		t.Fatalf("%d bytes, %v", len(printed), err)
 	}
@@ -91,13 +77,13 @@ func TestEveryWayOfStoppingLeavesWholeFilesAndResumes(t *testing.T) {
 		} else if out, err := lodger("ulimit -f 64;", args...).CombinedOutput(); err == nil || !bytes.Contains(out, []byte("cannot write to")) { // as on a full disk
 			t.Fatalf("%v: %.200s", err, out)
 		}
-		for name, data := range contents(t, dir) {
+		for name, data := range testenv.Contents(t, dir) {
 			if name != "unfinished.jsonl" && cause != syscall.SIGKILL && data != want[name] {
 				t.Errorf("%v left %s", cause, name)
 			}
 		}
-		if again, err := lodger("", args...).Output(); err != nil || !bytes.Equal(again, printed) || !maps.Equal(contents(t, dir), want) {
-			t.Errorf("after %v: %v, %q", cause, err, slices.Sorted(maps.Keys(contents(t, dir))))
+		if again, err := lodger("", args...).Output(); err != nil || !bytes.Equal(again, printed) || !maps.Equal(testenv.Contents(t, dir), want) {
+			t.Errorf("after %v: %v, %q", cause, err, slices.Sorted(maps.Keys(testenv.Contents(t, dir))))
 		}
 	}
 }

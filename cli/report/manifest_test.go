@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/lodger-forensics/lodger/cli/report"
 	"github.com/lodger-forensics/lodger/internal/testenv"
 	"github.com/lodger-forensics/lodger/plugins/triage"
@@ -37,10 +35,7 @@ func TestBadManifestIsRefusedByName(t *testing.T) {
 
 func TestOneCaseGivesTheSameBytesHoweverItWasSaved(t *testing.T) {
 	plain := testenv.Read(t, testenv.Testdata("made-up-case.json"))
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(plain)
-	if err != nil {
-		t.Fatal(err)
-	}
+	wide := []byte(testenv.UTF16(string(plain)))
 	want := render(t, folderWith(t, plain))
 	for _, manifest := range [][]byte{plain, wide, append([]byte("\ufeff"), plain...)} {
 		if !maps.Equal(render(t, folderWith(t, manifest)), want) {

@@ -8,9 +8,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/lodger-forensics/lodger/internal/sheet"
+	"github.com/lodger-forensics/lodger/internal/testenv"
 )
 
 func hasPath(h sheet.Header) bool { return h.Index("file path") >= 0 }
@@ -34,7 +33,7 @@ func read(t *testing.T, file string, isHeader func(sheet.Header) bool) (rows []s
 
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	const clean = "id,file path\n1,\"a, b; c\"\n2,é\n"
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	wide := testenv.UTF16(clean)
 	for name, file := range map[string]string{
 		"clean":       clean,
 		"UTF-16":      wide,

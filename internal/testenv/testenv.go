@@ -2,10 +2,13 @@
 package testenv
 
 import (
+	"encoding/binary"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
+	"unicode/utf16"
 )
 
 // Root returns the top folder of the repository.
@@ -59,6 +62,40 @@ func WriteIn(t testing.TB, folder, name string, data []byte) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// Folder stores files, by relative name, in a new temporary folder, and returns the folder.
+func Folder[Data string | []byte](t testing.TB, files map[string]Data) string {
+	t.Helper()
+	folder := t.TempDir()
+	for name, data := range files {
+		WriteIn(t, folder, name, []byte(data))
+	}
+	return folder
+}
+
+// Contents returns every file below a folder, by relative name.
+func Contents(t testing.TB, folder string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	if err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[name] = string(Read(t, filepath.Join(folder, name)))
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+// UTF16 returns text as Windows saves it: little-endian, after a byte-order mark.
+func UTF16(text string) string {
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	}
+	return string(wide)
 }
 
 // Guest is a real Linux machine that make-linux-image.sh captured.

@@ -22,10 +22,8 @@ func (h *Hex) UnmarshalText(text []byte) error {
 // Planted is an injection, or a look-alike, in a WindowsHost.
 type Planted struct {
 	Technique        string
-	PID, Size        uint64
+	PID              uint64
 	Address, Payload Hex
-	PayloadSize      uint64 `json:"payload_size"`
-	Function         string
 }
 
 // WindowsHost is a synthetic image from an independent generator, with its truth file.

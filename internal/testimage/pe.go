@@ -38,7 +38,6 @@ type PE struct {
 	Imports   []Import          // those of one module together
 	Pointers  []uint64          // RVAs in the code's first page that hold the image's base, with a relocation each
 	Debug     []byte            // a CodeView record
-	Timestamp uint32
 }
 
 // CodeRVA is where an image's code starts.
@@ -173,7 +172,7 @@ func (w *peWriter) headers() []byte {
 	}
 	optional := encode(magic, uint16(14), [5]uint32{uint32(len(w.Code)), 0, 0, CodeRVA, CodeRVA}, base, [2]uint32{Page, 0x200},
 		[6]uint16{6, 0, 0, 0, 6, 0}, [4]uint32{0, uint32(w.Size()), 0x400, 0}, uint16(2), uint16(0x140), limits, [2]uint32{0, 16}, w.directories)
-	out := encode("MZ", [58]byte{}, uint32(0x80), [64]byte{}, "PE\x00\x00", machine, uint16(3), [3]uint32{w.Timestamp}, uint16(len(optional)), flags, optional)
+	out := encode("MZ", [58]byte{}, uint32(0x80), [64]byte{}, "PE\x00\x00", machine, uint16(3), [3]uint32{}, uint16(len(optional)), flags, optional)
 	if w.CodeName == "" {
 		w.CodeName = ".text"
 	}

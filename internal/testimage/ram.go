@@ -1,5 +1,5 @@
 // Package testimage builds small inert memory images and dumps for tests. It
-// shares no code with the readers, so that the two do not agree by construction.
+// shares only internal/raw with the readers, so that the two do not agree by construction.
 package testimage
 
 import (

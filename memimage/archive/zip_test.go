@@ -18,7 +18,7 @@ import (
 	"github.com/lodger-forensics/lodger/memimage/archive"
 )
 
-// fixtures returns the zips that Info-ZIP and 7-Zip wrote, by name.
+// fixtures returns the zips that make-zips.sh had Info-ZIP and 7-Zip write, by name.
 func fixtures(t testing.TB) map[string][]byte {
 	paths, _ := filepath.Glob(testenv.Testdata("zips/*.zip"))
 	zips := map[string][]byte{}

@@ -21,10 +21,7 @@ var code, report = testimage.Code(1, 0, 1000), []byte("{}")
 // list returns what is found in a folder with these files, by path within it.
 func list(t *testing.T, files tree) (map[string]*intake.File, *intake.Reports) {
 	t.Helper()
-	folder := t.TempDir()
-	for name, data := range files {
-		testenv.WriteIn(t, folder, name, data)
-	}
+	folder := testenv.Folder(t, files)
 	listed, err := intake.List([]string{folder}, intake.Options{})
 	if err != nil {
 		t.Fatal(err)

@@ -1,15 +1,13 @@
 package layout_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"encoding/binary"
-	"path/filepath"
 	"testing"
 
 	"github.com/cilium/ebpf/btf"
 
 	"github.com/lodger-forensics/lodger/internal/testenv"
+	"github.com/lodger-forensics/lodger/internal/testimage"
 	"github.com/lodger-forensics/lodger/memimage/layout"
 )
 
@@ -60,14 +58,8 @@ func TestBTFResolvesPaths(t *testing.T) {
 }
 
 func TestISFIsFoundInFoldersAndZips(t *testing.T) {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	member, _ := archive.Create("linux/zipped.json")
-	_, _ = member.Write([]byte(isf))
-	_ = archive.Close()
-	folder := filepath.Dir(testenv.Write(t, "pack.ZIP", packed.Bytes()))
-	testenv.WriteIn(t, folder, "linux/with BOM.JSON", []byte("\ufeff"+isf))
-	testenv.WriteIn(t, folder, "README.md", []byte("not a table"))
+	pack := testimage.Zip(map[string]string{"linux/zipped.json": isf})
+	folder := testenv.Folder(t, map[string]string{"pack.ZIP": string(pack), "linux/with BOM.JSON": "\ufeff" + isf, "README.md": "not a table"})
 	found := 0
 	for file, err := range layout.ISFFiles([]string{folder}) {
 		if found++; err != nil {

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
+	"github.com/lodger-forensics/lodger/internal/testenv"
 	"github.com/lodger-forensics/lodger/rules/catalog"
 	"github.com/lodger-forensics/lodger/rules/virustotal"
 )
@@ -28,7 +27,7 @@ var forms = []string{
 func TestEveryFormGivesTheSameLabel(t *testing.T) {
 	for _, form := range forms {
 		plain := fmt.Sprintf(form, engines)
-		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+		wide := testenv.UTF16(plain)
 		for _, saved := range []string{plain, wide, "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n") + "\r\n"} {
 			report, err := virustotal.Parse([]byte(saved))
 			if err != nil {
