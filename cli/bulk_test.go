@@ -133,7 +133,11 @@ func TestVirusTotalLabelStandsBesideTheVerdict(t *testing.T) {
 		"3": bulkVariant(48, 2), "3.json": bulkReport("", "PlugX")[:60],
 		"4": bulkVariant(48, 3), "4.json": bulkReport("", "Trojan.Generic"),
 	})
-	for i, input := range runJSON[triage.Case](t, "triage", folder).Inputs {
+	inputs := runJSON[triage.Case](t, "triage", folder).Inputs
+	if len(inputs) != 4 {
+		t.Fatalf("%d inputs", len(inputs))
+	}
+	for i, input := range inputs {
 		warned := slices.ContainsFunc(input.Warnings, func(warning string) bool { return strings.Contains(warning, "no label") })
 		if (input.VirusTotal != nil) != (i == 0) || warned != (i == 1 || i == 2) || input.Findings[0].Family.Verdict != "unknown" {
 			t.Errorf("%+v", input)

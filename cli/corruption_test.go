@@ -91,12 +91,23 @@ func everyPlugin() (commands [][]string) {
 	return commands
 }
 
+// runEveryPlugin lets a plugin refuse the image, as those for another system do, but not crash.
+func runEveryPlugin(t *testing.T, path string) {
+	for _, command := range everyPlugin() {
+		if r := run(append([]string{"-f", path, "-r", "none", "-o", t.TempDir()}, command...)...); r.crashed() {
+			t.Errorf("%s: %.500s", command[0], r.err)
+		}
+	}
+}
+
 // learn keeps the plugins that apply to the sound file, and counts their rows.
 func (v *victim) learn(t *testing.T, path string, plugins [][]string) {
 	v.write(t, path, v.file)
 	v.processes, v.rows = triageOne(t, path).Processes, map[string]int{}
 	for _, command := range plugins {
-		if r := run(append([]string{"-f", path, "-r", "csv", "-o", filepath.Dir(path)}, command...)...); r.status == 0 {
+		if r := run(append([]string{"-f", path, "-r", "csv", "-o", filepath.Dir(path)}, command...)...); r.crashed() {
+			t.Errorf("%s, undamaged: %s: %.500s", v.name, command[0], r.err)
+		} else if r.status == 0 {
 			if v.plugins = append(v.plugins, command); listers.MatchString(command[0]) {
 				v.rows[command[0]] = strings.Count(r.out, "\n")
 			}
@@ -127,7 +138,7 @@ func (v *victim) write(t *testing.T, path string, data []byte) {
 func (v *victim) check(t *testing.T, path, output string) (faults []string, outcome string) {
 	lodger := func(args ...string) result {
 		r := run(args...)
-		if r.status > 1 || strings.Contains(r.err, "internal error") || strings.Contains(r.err, "shrank") {
+		if r.status > 1 || r.crashed() || strings.Contains(r.err, "shrank") {
 			faults = append(faults, fmt.Sprintf("status %d: %.500s", r.status, r.err))
 		}
 		return r

@@ -127,10 +127,9 @@ func TestOnlyInstalledModulesVouchForCode(t *testing.T) {
 	runJSON[[]row](t, "learn", "lookalike", testenv.Write(t, "sample", familyRelease(1, 0)), "--library", library)
 	module := testimage.PE{Bits: 64, Base: 0x7ff000000000, Code: familyRelease(1, 0)}
 	for path, want := range map[string]string{`C:\Windows\System32\zip.dll`: "unknown", `C:\Users\a\loader.dll`: "known"} {
-		for _, f := range triageOne(t, familyHost(t, familyRelease(1, 0), module.Loaded(path)), "--library", library).Findings {
-			if f.Start == 0x500000 && f.Family.Verdict != want {
-				t.Errorf("beside %s: %+v", path, f.Family)
-			}
+		found := triageOne(t, familyHost(t, familyRelease(1, 0), module.Loaded(path)), "--library", library).Findings
+		if i := slices.IndexFunc(found, coverer(7, 0x500000)); i < 0 || found[i].Family.Verdict != want {
+			t.Errorf("beside %s, want %s: %s", path, want, describe(found))
 		}
 	}
 }

@@ -82,11 +82,9 @@ func TestForgedCrowdCannotStallOrHideAProcess(t *testing.T) {
 				input := triageOne(t, path)
 				if input.Processes <= crowd || input.Complete || !strings.Contains(fmt.Sprint(input.Gaps), "only part of its "+quota) ||
 					!slices.ContainsFunc(serious(input), func(f *triage.Finding) bool { return *f.PID == soundPID }) {
-					t.Errorf("%s: %d processes, %q; gaps %.500q", system, input.Processes, findingPlaces(input), input.Gaps[:2])
+					t.Errorf("%s: %d processes, %q; gaps %.500q", system, input.Processes, findingPlaces(input), fmt.Sprint(input.Gaps))
 				}
-				for _, command := range everyPlugin() {
-					run(append([]string{"-f", path, "-r", "none", "-o", t.TempDir()}, command...)...)
-				}
+				runEveryPlugin(t, path)
 			})
 		}
 	}

@@ -17,6 +17,9 @@ type result struct {
 	status   int
 }
 
+// crashed reports whether Lodger caught a panic of its own.
+func (r result) crashed() bool { return strings.Contains(r.err, "internal error") }
+
 func run(args ...string) result {
 	var out, err strings.Builder
 	status := cli.Main(args, &out, &err)

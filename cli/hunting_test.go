@@ -68,7 +68,11 @@ func TestBaselineKeepsEveryByteOfTextHarmless(t *testing.T) {
 		}
 	}
 	path := testenv.Write(t, "log", []byte(strings.Join(lines, "\n")))
-	for i, line := range runJSON[[]baselineLine](t, "baseline", path) {
+	got := runJSON[[]baselineLine](t, "baseline", path)
+	if len(got) != len(lines) {
+		t.Fatalf("%d lines, want %d", len(got), len(lines))
+	}
+	for i, line := range got {
 		if line.Text != lines[i] {
 			t.Errorf("%q, want %q", line.Text, lines[i])
 		}

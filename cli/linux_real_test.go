@@ -22,9 +22,9 @@ func sections(t *testing.T, guest testenv.Guest) map[string][]string {
 }
 
 func TestRealGuestsEqualTheirOwnListings(t *testing.T) {
-	for _, guest := range testenv.Guests(t) {
+	for i, guest := range testenv.Guests(t) {
 		truth := sections(t, guest)
-		if truth["cat /proc/version"] == nil { // a guest with another workload lists nothing
+		if i > 0 && truth["cat /proc/version"] == nil { // a guest with another workload lists nothing
 			continue
 		}
 		for _, image := range guest.Images {

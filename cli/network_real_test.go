@@ -3,7 +3,9 @@ package cli_test
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/netip"
 	"os"
@@ -94,10 +96,15 @@ func pcapFrames(t *testing.T, path string) (frames [][]byte) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for frame, _, err := reader.ReadPacketData(); err == nil; frame, _, err = reader.ReadPacketData() {
+	for {
+		frame, _, err := reader.ReadPacketData()
+		if errors.Is(err, io.EOF) {
+			return frames
+		} else if err != nil {
+			t.Fatal(path, err)
+		}
 		frames = append(frames, frame)
 	}
-	return frames
 }
 
 func TestNetcarveRecoversWhatCrossedTheWire(t *testing.T) {

@@ -22,9 +22,7 @@ func withinCaps(t *testing.T, path string) {
 		if input := triageOne(t, path); len(serious(input)) != 1 || !input.Complete {
 			t.Errorf("%q; gaps %q", findingPlaces(input), input.Gaps)
 		}
-		for _, command := range everyPlugin() {
-			run(append([]string{"-f", path, "-r", "none", "-o", t.TempDir()}, command...)...)
-		}
+		runEveryPlugin(t, path)
 	})
 }
 

@@ -35,7 +35,11 @@ func TestCaseFolderHoldsWhatTheManifestSays(t *testing.T) {
 	if manifest := string(testenv.Read(t, filepath.Join(folder, "manifest.json"))); manifest != printed.out {
 		t.Fatal("the manifest differs from the output")
 	}
-	for _, input := range decode[triage.Case](t, printed.out).Inputs {
+	inputs := decode[triage.Case](t, printed.out).Inputs
+	if len(inputs) != 2 || len(inputs[0].Findings)+len(inputs[1].Findings) != 3 {
+		t.Fatalf("%+v", printed)
+	}
+	for _, input := range inputs {
 		for _, f := range input.Findings {
 			path := filepath.Join(folder, *f.File)
 			info, _ := os.Stat(path)
@@ -124,8 +128,8 @@ func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	args := []string{"triage", linuxImage(t), sample, "--library", families, "-r", "json"}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	single := run(args...)
-	if runtime.GOMAXPROCS(8); run(args...) != single {
-		t.Error("the outputs differ")
+	if runtime.GOMAXPROCS(8); single.status != 0 || run(args...) != single {
+		t.Error("the outputs differ, or the run failed:", single.err)
 	}
 }
 

@@ -56,7 +56,7 @@ func TestWindowsPlugins(t *testing.T) {
 	image := windowsImage(t)
 	for command, want := range map[string]string{
 		"ImageFileName windows.pslist.PsList --pid 4 408":               "System csrss.exe",
-		"Offset(P) windows.pslist --physical --pid 1":                   "",
+		"PID windows.pslist --pid 1":                                    "",
 		"PID windows.psscan --pid 1000":                                 "1000",
 		"PID windows.pstree --pid 416":                                  "4 400 408 416 424 432 440 448",
 		"pslist --filters hidden windows.malware.psxview.PsXView":       "false",
@@ -84,6 +84,10 @@ func TestWindowsPlugins(t *testing.T) {
 		if got := strings.Join(column(rows(t, image, words[1:]...), words[0]), " "); got != want {
 			t.Errorf("%s: %q, want %q", command, got, want)
 		}
+	}
+	virtual, physical := rows(t, image, "windows.pslist")[0]["Offset(V)"], rows(t, image, "windows.pslist", "--physical")[0]["Offset(P)"]
+	if virtual == nil || physical == nil || physical == virtual {
+		t.Errorf("System is at %v, and physically at %v", virtual, physical)
 	}
 	for _, plugin := range windowsplugins.Plugins {
 		if r := run("-f", image, "-r", "csv", plugin.Name); r.status != 0 || r.err != "" {

@@ -59,7 +59,8 @@ while read -r -u 3 _ archive; do
 	else
 		name=${archive%.tar.gz}
 		tar -xf "$dist/$archive"
-		[[ $(readelf -d "$name/lodger") != *NEEDED* ]] || fail "$name is not static"
+		dynamic=$(readelf -d "$name/lodger")
+		[[ $dynamic != *NEEDED* ]] || fail "$name is not static"
 		if [[ $name == *arm64 ]]; then
 			triage "$name" "$work/$name/testdata" qemu-aarch64 ./lodger
 		else

@@ -118,7 +118,10 @@ func TestTraits(t *testing.T) {
 		hex.EncodeToString(testimage.Code(1, 0, 1<<18)):                              "",
 		hex.EncodeToString(bytes.Repeat([]byte{0xcc}, 100)):                          "",
 	} {
-		data, _ := hex.DecodeString(strings.ReplaceAll(code, " ", ""))
+		data, err := hex.DecodeString(strings.ReplaceAll(code, " ", ""))
+		if err != nil {
+			t.Fatal(code, err)
+		}
 		if got := matching(t, set, Whole(data)); got != want {
 			t.Errorf("%.60s: got %q, want %q", code, got, want)
 		}

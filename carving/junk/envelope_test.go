@@ -22,7 +22,7 @@ func checkEnvelopes(t *testing.T, pieces [][]byte) {
 			near++
 		}
 	}
-	if t.Logf("both bounds are near in %d of %d", near, len(pieces)); 100*near < 95*len(pieces) {
+	if t.Logf("both bounds are near in %d of %d", near, len(pieces)); near == 0 || 100*near < 95*len(pieces) {
 		t.Fail()
 	}
 }

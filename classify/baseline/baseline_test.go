@@ -86,7 +86,7 @@ func TestScoresEqualTheAllPairsDefinition(t *testing.T) {
 		among, against := baseline.Similarities(linesOf(texts...), nil), baseline.Similarities(linesOf(texts...), linesOf(known...))
 		for i, text := range texts {
 			for got, want := range map[*float64]float64{&among[i]: allPairs(text, texts, i), &against[i]: allPairs(text, known, -1)} {
-				if math.Abs(*got-want) > 1e-9 || (*got == 0) != (want == 0) {
+				if !(math.Abs(*got-want) <= 1e-9) || (*got == 0) != (want == 0) {
 					t.Fatalf("seed %d, %q: %g, want %g", seed, text, *got, want)
 				}
 			}

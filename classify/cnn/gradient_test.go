@@ -131,7 +131,7 @@ func TestGradientsPassNumericalCheck(t *testing.T) {
 	ofBody, ofHead, _ := model.gradients(images, targets, &record)
 	values, gradient := widen(slices.Concat(model.values, model.head.values)), slices.Concat(ofBody.values, ofHead.values)
 	loss := plainLoss(values, batch, targets, classes)
-	if got := record.loss / float64(record.examples); math.Abs(got-loss) > 1e-4 {
+	if got := record.loss / float64(record.examples); !(math.Abs(got-loss) <= 1e-4) {
 		t.Errorf("the loss is %f, want %f", got, loss)
 	}
 
@@ -151,7 +151,7 @@ func TestGradientsPassNumericalCheck(t *testing.T) {
 			norm = math.Hypot(norm, float64(gradient[i]))
 		}
 		numerical := (plainLoss(moved, batch, targets, classes) - loss) / step
-		if norm == 0 || math.Abs(slope-numerical) > 1e-3*norm {
+		if norm == 0 || !(math.Abs(slope-numerical) <= 1e-3*norm) {
 			t.Errorf("parameters from %d: slope %g, numerically %g, in a gradient of length %g", start, slope, numerical, norm)
 		}
 		t.Logf("from %6d: off by %.1e of the gradient's length", start, math.Abs(slope-numerical)/norm)

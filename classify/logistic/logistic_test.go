@@ -44,9 +44,11 @@ func TestMatchesScikitLearnOnManyUnequalClasses(t *testing.T) {
 	}
 	model, worst := logistic.Fit(problem.Rows, problem.Labels, classes), 0.0
 	for i, row := range problem.Rows {
-		worst = max(worst, floats.Distance(model.Probabilities(row), want[i], math.Inf(1)))
+		for class, p := range model.Probabilities(row) {
+			worst = max(worst, math.Abs(p-want[i][class]))
+		}
 	}
-	if t.Log("largest difference in a probability:", worst); worst > 2e-3 {
+	if t.Log("largest difference in a probability:", worst); !(worst <= 2e-3) {
 		t.Fail()
 	}
 }

@@ -57,7 +57,7 @@ func TestClassicFollowsItsFormula(t *testing.T) {
 	// After "ab" come c twice and d once; after "bc", a space and a; after "ca", b.
 	model, unseen := train(t, markov.Classic, "Abc, abcab-d"), math.Log(1e-6)
 	for word, sum := range map[string]float64{"abcab": math.Log(2.0/3) + math.Log(0.5), "ABD9xy": math.Log(1.0/3) + 2*unseen} {
-		if got, want := model.Score(word, markov.Name), 5*unseen/2.5-sum; math.Abs(got-want) > 1e-4 {
+		if got, want := model.Score(word, markov.Name), 5*unseen/2.5-sum; !(math.Abs(got-want) <= 1e-4) {
 			t.Errorf("%s scores %v, not %v", word, got, want)
 		}
 	}

@@ -43,7 +43,7 @@ func TestMatchesScikitImage(t *testing.T) {
 				worst = max(worst, math.Abs(share-reference.LBP[bin]))
 			}
 			t.Logf("green off by one in %d of %d pixels; worst LBP bin off by %.6f", offByOne, len(got.Red), worst)
-			if offByOne*10000 > len(got.Red) || worst > 0.002 {
+			if offByOne*10000 > len(got.Red) || !(worst <= 0.002) {
 				t.Fail()
 			}
 		})

@@ -42,7 +42,7 @@ func TestSolutionsAreOptimalUnderTheKernelsDefinition(t *testing.T) {
 			}
 			alpha, margin := solution.Weights[i]*float64(y), decision*float64(y)
 			balance += solution.Weights[i]
-			if math.Abs(decision-solution.Decisions[i]) > slack || y == svm.Unlabelled && solution.Weights[i] != 0 ||
+			if !(math.Abs(decision-solution.Decisions[i]) <= slack) || y == svm.Unlabelled && solution.Weights[i] != 0 ||
 				y != svm.Unlabelled && (alpha < 0 || alpha > c || alpha < c && margin < 1-slack || alpha > 0 && margin > 1+slack) {
 				t.Fatalf("seed %d, sample %d: α %g, margin %g, decision %g for %g", seed, i, alpha, margin, solution.Decisions[i], decision)
 			}

@@ -55,7 +55,8 @@ func stopped(t *testing.T, command *exec.Cmd, cause syscall.Signal) {
 }
 
 func TestEveryWayOfStoppingLeavesWholeFilesAndResumes(t *testing.T) {
-	if lodger("", "--version").Run() != nil {
+	const cannotExecute = 126 // the shell's status
+	if probe := lodger("", "--version"); probe.Run() != nil && probe.ProcessState.ExitCode() == cannotExecute {
 		t.Skip("this program cannot start itself, as under an emulator")
 	}
 	inputs, dir := t.TempDir(), filepath.Join(t.TempDir(), "case")

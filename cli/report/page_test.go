@@ -94,6 +94,7 @@ func TestOnlyPicturesInsideTheCaseAreEmbedded(t *testing.T) {
 	outside := testenv.Write(t, "secret.png", somePNG(t, 20))
 	huge := somePNG(t, 4600)
 	for name, prepare := range map[string]func(dir string) string{
+		"inside":   func(string) string { return "pictures/own.png" },
 		"absolute": func(string) string { return outside },
 		"climbing": func(dir string) string { path, _ := filepath.Rel(dir, outside); return path },
 		"linked": func(dir string) string {
@@ -110,7 +111,9 @@ func TestOnlyPicturesInsideTheCaseAreEmbedded(t *testing.T) {
 		dir := save(t, nil)
 		manifest := fmt.Sprintf(`{"version": 1, "inputs": [{"findings": [{"severity": "high", "picture": %q}]}]}`, prepare(dir))
 		testenv.WriteIn(t, dir, triage.Manifest, []byte(manifest))
-		lacks(t, name, render(t, dir)["html"], "data:image")
+		if embedded := strings.Contains(render(t, dir)["html"], "data:image"); embedded != (name == "inside") {
+			t.Errorf("%s: embedded is %v", name, embedded)
+		}
 	}
 }
 

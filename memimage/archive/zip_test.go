@@ -67,16 +67,18 @@ func TestReadsWhatOtherToolsWrote(t *testing.T) {
 func TestLargeMembersFromTheTools(t *testing.T) {
 	data := slices.Concat(testimage.Code(1, 0, 300_001), make([]byte, 200_000), testenv.Noise(testenv.Random(1), 70_000))
 	for _, command := range [][]string{{"zip", "-P", "infected"}, {"7z", "a", "-tzip", "-pinfected", "-mem=AES256"}} {
-		if _, err := exec.LookPath(command[0]); err != nil {
-			t.Skip(err)
-		}
-		path := testenv.Write(t, "large.bin", data)
-		if out, err := exec.Command(command[0], append(command[1:], path+".zip", path)...).CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		if got, err := readFirst(testenv.Read(t, path+".zip"), "infected"); err != nil || !bytes.Equal(got, data) {
-			t.Errorf("%s: %d bytes, %v", command[0], len(got), err)
-		}
+		t.Run(command[0], func(t *testing.T) {
+			if _, err := exec.LookPath(command[0]); err != nil {
+				t.Skip(err)
+			}
+			path := testenv.Write(t, "large.bin", data)
+			if out, err := exec.Command(command[0], append(command[1:], path+".zip", path)...).CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
+			if got, err := readFirst(testenv.Read(t, path+".zip"), "infected"); err != nil || !bytes.Equal(got, data) {
+				t.Errorf("%d bytes, %v", len(got), err)
+			}
+		})
 	}
 }
 

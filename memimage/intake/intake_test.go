@@ -94,6 +94,9 @@ func TestDocumentsAndRegionsAreNotOpenedAsZips(t *testing.T) {
 		"app": testimage.Zip(tree{"AndroidManifest.xml": code}), "letter": testimage.Zip(tree{"[Content_Types].xml": report}),
 		"pid.1.vad.0x10000-0x20000.dmp": testimage.Zip(tree{"a": code}),
 	})
+	if len(found) != 3 {
+		t.Error(found)
+	}
 	for path, f := range found {
 		if f.Zipped() {
 			t.Error(path)

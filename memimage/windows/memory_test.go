@@ -66,6 +66,15 @@ func TestCompressedPagesAreNamedAsSuch(t *testing.T) {
 	}
 }
 
+func TestEvictedPagesOfAFileAreOnDisk(t *testing.T) {
+	spec := windows10().Populate(1, 0)
+	ntdll := &spec.Processes[0].Allocations[1]
+	ntdll.Evicted = true
+	if page, state := processOf(t, mustOpen(t, spec.Make().Bytes(), nil), 400).Memory().Page(memimage.Addr(ntdll.Base + testimage.CodeRVA)); page != nil || state != memimage.OnDisk {
+		t.Error(state)
+	}
+}
+
 func TestPrivateCopiesAreToldFromSharedPages(t *testing.T) {
 	spec, ntdll := windows10().Populate(2, 0), testimage.NTDLL(64)
 	spec.Processes[1].Allocations[1] = spec.Processes[1].Allocations[1].Write(0x2100, []byte("patch"))

@@ -11,10 +11,14 @@ import (
 
 // BenchmarkLibrary opens the library that LODGER_LIBRARY names, and classifies 256 KB of this program, which it does not know.
 func BenchmarkLibrary(b *testing.B) {
-	store := triage.Library(os.Getenv("LODGER_LIBRARY"))
+	path := os.Getenv("LODGER_LIBRARY")
+	if path == "" {
+		b.Skip("LODGER_LIBRARY is not set")
+	}
+	store := triage.Library(path)
 	model, err := store.Load()
 	if err != nil {
-		b.Skip("LODGER_LIBRARY: ", err)
+		b.Fatal(err)
 	}
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {

@@ -60,6 +60,7 @@ truncate -s 260M guest.lime guest.lime.zlib
 	-drive file=guest.lime,format=raw,if=virtio -drive file=guest.lime.zlib,format=raw,if=virtio \
 	-kernel "$work"/packages/boot/vmlinuz-* -initrd "$work/initrd" -append 'console=ttyS0 panic=-1' \
 	-serial file:console.log -serial file:truth.txt -monitor stdio >/dev/null
+if grep FIXTURE-FAILED truth.txt >&2; then exit 1; fi
 grep '^{"technique"' truth.txt >planted.jsonl
 if [[ -n $megabytes ]]; then
 	rm guest.lime*
