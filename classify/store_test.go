@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -22,7 +23,7 @@ func execute(t *testing.T, path, statement string) {
 	}
 }
 
-func plainStore(t *testing.T) classify.Store {
+func plainStore(t testing.TB) classify.Store {
 	store := newStore(t)
 	store.Path = strings.Replace(store.Path, "?#%", "", 1)
 	return store
@@ -127,4 +128,29 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	if err != nil || len(labels) != 12 || labels[11] != "demo-cedar" {
 		t.Error(labels, err)
 	}
+}
+
+// FuzzDerivedData writes over part of one stored sketch, index, head or point.
+func FuzzDerivedData(f *testing.F) {
+	sound := plainStore(f)
+	sound.Extractor = &classify.Extractor{}
+	if err := sound.Extractor.Select([]string{classify.FeatureLBP}); err != nil {
+		f.Fatal(err)
+	}
+	learn(f, sound, append(examples(1, 2), examples(2, 2)...)...)
+	file := testenv.Read(f, sound.Path)
+	for row := range uint8(16) {
+		f.Add(row, uint16(8), []byte{0xff, 0xff, 0xff, 0x7f})
+	}
+	f.Fuzz(func(t *testing.T, row uint8, at uint16, patch []byte) {
+		store := sound
+		store.Path = testenv.Write(t, "damaged.db", file)
+		execute(t, store.Path, fmt.Sprintf(`UPDATE derived
+			SET data = unhex(hex(substr(data, 1, %[2]d %% length(data))) || '%[3]x' || hex(substr(data, %[2]d %% length(data) + %[4]d)))
+			WHERE length(data) > 0 AND rowid = (SELECT rowid FROM derived LIMIT 1 OFFSET %[1]d %% (SELECT count(*) FROM derived))`, row, at, patch, 1+len(patch)))
+		if model, err := store.Load(); err == nil {
+			classified(model, sample(2, 9))
+			model.Classify(sample(2, 9), classify.Options{Method: classify.ByPicture})
+		}
+	})
 }

@@ -170,7 +170,7 @@ func (p *closingPipe) Write(data []byte) (int, error) {
 }
 
 // stopAfter leaves an unfinished case.
-func stopAfter(t *testing.T, lines int, args ...string) {
+func stopAfter(t testing.TB, lines int, args ...string) {
 	t.Helper()
 	var complaint strings.Builder
 	if status := cli.Main(slices.Concat(args, []string{"-r", "jsonl"}), &closingPipe{lines}, &complaint); status != 1 || !strings.Contains(complaint.String(), "unfinished") {

@@ -50,3 +50,17 @@ func TestFamilyOfARule(t *testing.T) {
 		}
 	}
 }
+
+func FuzzFamily(f *testing.F) {
+	f.Add("MAL_Agent_Tesla_Jan20", "")
+	f.Add("win_9002_auto", "Windows.Trojan.Qbot")
+	f.Add("malware_A_b", "JPCERT/CC Incident Response Group")
+	f.Fuzz(func(t *testing.T, name, value string) {
+		for _, field := range []string{"malpedia_reference", "threat_name", "family", "malware", "author"} {
+			rule := Rule{Name: name, Meta: map[string]string{field: value}}
+			if got := rule.Family(catalog.Builtin()); got != "" && !catalog.Builtin().Same(got, catalog.Builtin().Name(got)) {
+				t.Errorf("%q with %s %q names %q, which is not its own family", name, field, value, got)
+			}
+		}
+	})
+}

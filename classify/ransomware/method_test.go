@@ -187,6 +187,25 @@ func FuzzTable(f *testing.F) {
 	})
 }
 
+func FuzzRISSAndRows(f *testing.F) {
+	f.Add("1;ID\n2;Label (1 Ransomware / 0 Goodware)\n3;Ransomware Family\n4;f0\n", "1,1,11,1\n2,0,0,0\n")
+	f.Add("1;label\n", "id,f0,f1\na,1,0\n")
+	model, ignore := must(ransomware.Train(madeUp(40, 2, 2), small())), func(error) {}
+	reading := ransomware.Reading{Malformed: ignore, Ignored: ignore}
+	f.Fuzz(func(t *testing.T, names, table string) {
+		score := func(d *ransomware.Dataset, err error) {
+			if err != nil {
+				return
+			}
+			if verdicts, err := model.ScoreRows(d); err == nil && len(verdicts) != len(d.Samples) {
+				t.Errorf("%d verdicts for %d samples", len(verdicts), len(d.Samples))
+			}
+		}
+		score(reading.ReadRISS(testenv.Folder(t, map[string]string{"VariableNames.txt": names, "RansomwareData.csv": table})))
+		score(reading.ReadRows(strings.NewReader(table), model))
+	})
+}
+
 func FuzzModel(f *testing.F) {
 	f.Add(`{"format":"lodger ransomware model 1","classifiers":[{"view":"summary","slope":1,"features":[{"name":"DROP:a"}],"vectors":[{"weight":1,"features":[0]}]}]}`)
 	report := must(ransomware.ReadReport(strings.NewReader(`{"files_dropped":["x.a"]}`)))

@@ -134,3 +134,20 @@ func TestReportsAreFoundByNameOrHash(t *testing.T) {
 		}
 	}
 }
+
+func FuzzList(f *testing.F) {
+	f.Add(testimage.Zip(tree{"7/binary": code[:64], "7/reports/report.json": report, "z": testimage.Zip(tree{"a.png": []byte("\x89PNG\r\n")})}), "a.json")
+	f.Add(report, "../7/reports/report.json")
+	f.Fuzz(func(t *testing.T, file []byte, name string) {
+		found, reports := list(t, tree{"a": file, "outer": testimage.Zip(tree{name: file, "a.exe": code[:64]})})
+		for _, listed := range found {
+			if listed.Size > 1<<20 {
+				continue
+			}
+			_, _ = listed.Load() // it may refuse
+			for _, beside := range reports.For(listed) {
+				_, _ = beside.ReadReport()
+			}
+		}
+	})
+}
