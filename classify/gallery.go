@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/lodger-forensics/lodger/classify/kdtree"
+	"github.com/lodger-forensics/lodger/classify/kernel"
 )
 
 // candidates is how many neighbours are taken from the KD-tree.
@@ -32,6 +33,9 @@ type guess struct {
 
 // guess lets the regression and the neighbours vote, each with a total of 1.
 func (g *gallery) guess(point []float32) guess {
+	if !kernel.Finite(point) { // a damaged basis can overflow
+		point = make([]float32, len(point))
+	}
 	near := g.tree().Nearest(point, candidates)
 	votes, total := map[string]float64{}, 0.0
 	weight := func(n kdtree.Neighbor) float64 {

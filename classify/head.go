@@ -51,7 +51,7 @@ func fitHead(rows []row, families []string) (*head, [][]float32, error) {
 			return nil, nil, err
 		}
 		if len(parts) < len(rows) {
-			parts = basis.ProjectAll(column(rows, block))
+			parts = basis.Project(column(rows, block))
 		}
 		h.bases, h.Whitenings = append(h.bases, basis), append(h.Whitenings, fitWhitening(parts, classes, len(h.Families)))
 		h.extend(points, parts, block, len(rows[0]))
@@ -91,11 +91,7 @@ func regressionInput(point []float32) []float64 {
 func (h *head) embed(rows []row) [][]float32 {
 	points := make([][]float32, len(rows))
 	for block, basis := range h.bases {
-		if len(rows) == 1 {
-			h.extend(points, [][]float32{basis.Project(rows[0][block])}, block, len(h.bases))
-		} else {
-			h.extend(points, basis.ProjectAll(column(rows, block)), block, len(h.bases))
-		}
+		h.extend(points, basis.Project(column(rows, block)), block, len(h.bases))
 	}
 	return points
 }

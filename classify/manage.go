@@ -24,7 +24,7 @@ func selected(tx *library.Tx, selectors []string) ([]library.Sample, error) {
 	chosen := slices.DeleteFunc(all, func(s library.Sample) bool {
 		matched := false
 		for i, selector := range selectors {
-			if strings.EqualFold(selector, s.Label) || strings.EqualFold(selector, FamilyOf(s.Label)) || selector == s.Origin ||
+			if folded(selector) == folded(s.Label) || folded(selector) == folded(FamilyOf(s.Label)) || selector == s.Origin ||
 				len(selector) >= minDigits && strings.HasPrefix(hex.EncodeToString(s.SHA256), strings.ToLower(selector)) {
 				matched, used[i] = true, true
 			}
@@ -114,10 +114,10 @@ func (s Store) Relabel(selector, label string) (int, *Model, error) {
 			return err
 		}
 		// The family that is renamed does not fix the spelling, as that may be all that changes.
-		labels := labellerOf(slices.DeleteFunc(all, func(s library.Sample) bool { return strings.EqualFold(selector, FamilyOf(s.Label)) }))
+		labels := labellerOf(slices.DeleteFunc(all, func(s library.Sample) bool { return folded(selector) == folded(FamilyOf(s.Label)) }))
 		for _, sample := range samples {
 			wanted := label
-			if family, variant, _ := strings.Cut(sample.Label, "/"); strings.EqualFold(selector, family) && !strings.Contains(label, "/") {
+			if family, variant, _ := strings.Cut(sample.Label, "/"); folded(selector) == folded(family) && !strings.Contains(label, "/") {
 				wanted += "/" + variant
 			}
 			kind, spelt, err := labels.parse(wanted)

@@ -92,7 +92,7 @@ func (h *head) encode() ([][]byte, error) {
 	return parts, err
 }
 
-// decodeHead returns nil unless all sizes fit, since the file may be damaged.
+// decodeHead returns nil unless all sizes and values fit, since the file may be damaged.
 func decodeHead(parts map[int64][]byte, widths []int) *head {
 	h := &head{}
 	if gob.NewDecoder(bytes.NewReader(parts[0])).Decode(h) != nil || h.Count <= 0 || len(h.Whitenings) != len(widths) {
@@ -100,19 +100,23 @@ func decodeHead(parts map[int64][]byte, widths []int) *head {
 	}
 	for block, width := range widths {
 		basis, err := pca.Unmarshal(parts[int64(1+block)])
-		if err != nil || basis.Features() != width || !isSized(h.Whitenings[block], basis.Components(), basis.Components()) {
+		if err != nil || basis.Features() != width || !isSound(h.Whitenings[block], basis.Components(), basis.Components()) {
 			return nil
 		}
 		h.bases = append(h.bases, basis)
 	}
-	if !isSized(h.Regression, len(h.Families), h.dimensions()+1) {
+	if !isSound(h.Regression, len(h.Families), h.dimensions()+1) {
 		return nil
 	}
 	return h
 }
 
-func isSized[T any](matrix [][]T, rows, columns int) bool {
-	return len(matrix) == rows && !slices.ContainsFunc(matrix, func(row []T) bool { return len(row) != columns })
+// isSound also rules out values that are no numbers, or so large that their products would not be.
+func isSound[T float32 | float64](matrix [][]T, rows, columns int) bool {
+	const largest = 1e12
+	return len(matrix) == rows && !slices.ContainsFunc(matrix, func(row []T) bool {
+		return len(row) != columns || slices.ContainsFunc(row, func(value T) bool { return !(-largest < value && value < largest) })
+	})
 }
 
 func (d *deriver) refit(m *Model, recipe string) error {
@@ -150,10 +154,10 @@ func (d *deriver) points(m *Model, h *head, recipe string) ([][]float32, error) 
 	}
 	samples := m.named.samples
 	points := make([][]float32, len(samples))
-	present, missing := partition(len(samples), func(i int) bool { return len(stored[samples[i].ID]) != 4*h.dimensions() })
-	for _, i := range present {
-		points[i] = kernel.DecodeValues(stored[samples[i].ID])
+	for i, sample := range samples {
+		points[i] = kernel.DecodeValues(stored[sample.ID])
 	}
+	_, missing := partition(len(samples), func(i int) bool { return !isSound(points[i:i+1], 1, h.dimensions()) })
 	projected, err := analyse(d, "drawing", pick(samples, missing), func(payload []byte) []float32 {
 		return h.embed([]row{m.extractor.row(Draw(payload))})[0]
 	})

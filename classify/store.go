@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lodger-forensics/lodger/classify/library"
 	"github.com/lodger-forensics/lodger/classify/sketch"
 	"github.com/lodger-forensics/lodger/internal/parallel"
@@ -192,10 +194,13 @@ func (d *deriver) labeller() (labeller, error) {
 	return labellerOf(samples), err
 }
 
+// folded is equal for spellings that differ in case, or in how Unicode composes them, as macOS's folder names do.
+func folded(name string) string { return strings.ToLower(norm.NFKC.String(name)) }
+
 func labellerOf(samples []library.Sample) labeller {
 	labels := labeller{BenignLabel: BenignLabel}
 	for _, sample := range samples {
-		labels[strings.ToLower(FamilyOf(sample.Label))] = FamilyOf(sample.Label)
+		labels[folded(FamilyOf(sample.Label))] = FamilyOf(sample.Label)
 	}
 	return labels
 }
@@ -205,9 +210,9 @@ func (l labeller) parse(label string) (library.Kind, string, error) {
 	if family = strings.TrimSpace(family); family == "" {
 		return "", "", fmt.Errorf("the label %q names no family", label)
 	}
-	if spelt, ok := l[strings.ToLower(family)]; ok {
+	if spelt, ok := l[folded(family)]; ok {
 		family = spelt
 	}
-	l[strings.ToLower(family)] = family
+	l[folded(family)] = family
 	return kindOf(family), strings.TrimSuffix(family+"/"+strings.TrimSpace(variant), "/"), nil
 }

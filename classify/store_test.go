@@ -48,6 +48,16 @@ func TestDamagedDerivedDataIsRebuilt(t *testing.T) {
 	}
 }
 
+func TestSpellingsOfOneFamily(t *testing.T) {
+	testenv.ManyNetworkPasses(t)
+	store := newStore(t)
+	learn(t, store, example("Caf\u00e9", sample(1, 0)), example("cafe\u0301", sample(1, 1)), example("\uff23AF\u00c9", sample(1, 2)))
+	listed, err := store.List([]string{"CAFE\u0301"})
+	if _, families := load(t, store).Size(); families != 1 || len(listed) != 3 {
+		t.Error(families, listed, err)
+	}
+}
+
 func TestWritersAtOnceLoseNothing(t *testing.T) {
 	testenv.ManyNetworkPasses(t)
 	store := newStore(t)
@@ -142,6 +152,7 @@ func FuzzDerivedData(f *testing.F) {
 	for row := range uint8(16) {
 		f.Add(row, uint16(8), []byte{0xff, 0xff, 0xff, 0x7f})
 	}
+	f.Add(uint8(5), uint16(79), []byte("0\xff")) // a NaN in a point
 	f.Fuzz(func(t *testing.T, row uint8, at uint16, patch []byte) {
 		store := sound
 		store.Path = testenv.Write(t, "damaged.db", file)

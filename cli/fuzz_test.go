@@ -44,7 +44,7 @@ func FuzzJournal(f *testing.F) {
 	journal := testenv.Read(f, filepath.Join(dir, triage.Journal))
 	heading := string(journal[:bytes.IndexByte(journal, '\n')+1])
 	f.Add(strings.TrimPrefix(string(journal), heading))
-	f.Add(`{"number":1,"input":{}}` + "\n{")
+	f.Add(strings.Replace(strings.TrimPrefix(string(journal), heading), `"findings":[`, `"findings":[null,`, 1) + "{")
 	f.Fuzz(func(t *testing.T, entries string) {
 		if err := os.RemoveAll(dir); err != nil {
 			t.Fatal(err)

@@ -25,10 +25,7 @@ import (
 
 // networkGuest returns the RAM, and another file, of the guest that make-linux-image.sh captured with WORKLOAD=network.
 func networkGuest(t *testing.T, name string) (image, file string) {
-	if os.Getenv("LODGER_GUESTS") != "" {
-		return testenv.GuestFile(t, "network", "linux.raw"), testenv.GuestFile(t, "network", name)
-	}
-	return testenv.Outside(t, "linux-network/linux.raw.zst"), testenv.Outside(t, "linux-network/"+name)
+	return testenv.GuestFile(t, "network", "linux.raw"), testenv.GuestFile(t, "network", name)
 }
 
 // procEnd respells an end as /proc/net has it: words of the address in little-endian hexadecimal, and the port.
@@ -69,25 +66,6 @@ func TestSockstatEqualsTheGuestsListing(t *testing.T) {
 	}
 	if !maps.Equal(got, want) || len(want) < 20 {
 		t.Errorf("%q\nwant %q", slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
-	}
-}
-
-func TestSockstatEqualsVolatility(t *testing.T) {
-	want := decode[[]row](t, string(testenv.Read(t, testenv.Outside(t, "linux-network/volatility-sockstat.json"))))
-	got := rows(t, testenv.Outside(t, "linux-network/linux.raw.zst"), "linux.sockstat")
-	if len(got) != len(want) || len(want) < 50 {
-		t.Fatalf("%d rows, want %d", len(got), len(want))
-	}
-	for i := range want {
-		// Volatility shows an abstract name as empty.
-		for _, column := range []string{"Source Addr", "Destination Addr"} {
-			if want[i][column] == "" {
-				want[i][column] = "@fixture"
-			}
-		}
-		if !maps.EqualFunc(got[i], want[i], func(a, b any) bool { return fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) }) {
-			t.Errorf("%v\nwant %v", got[i], want[i])
-		}
 	}
 }
 

@@ -1,7 +1,9 @@
 package markov_test
 
 import (
+	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -147,6 +149,9 @@ func TestDamagedModelsAreRefused(t *testing.T) {
 				t.Fatalf("damage at %d went unnoticed", at)
 			}
 		}
+	}
+	if _, err := markov.Load(bytes.Replace(file, []byte("model 1"), []byte("model 2"), 1)); !strings.Contains(fmt.Sprint(err), "newer") {
+		t.Error("a newer model:", err)
 	}
 	for _, text := range []string{" -- ", "Latin-1: m\xfcnchen"} {
 		if _, err := markov.Train(markov.Default, text); err == nil {

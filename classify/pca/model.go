@@ -52,11 +52,8 @@ func (m *Model) standardise(rows [][]float32, first, count int) kernel.Image {
 	return block
 }
 
-// Project returns the coordinates of a row.
-func (m *Model) Project(row []float32) []float32 { return m.ProjectAll([][]float32{row})[0] }
-
-// ProjectAll gives exactly what Project does for each row, but faster.
-func (m *Model) ProjectAll(rows [][]float32) [][]float32 {
+// Project returns the coordinates of rows. A row's do not depend on the others.
+func (m *Model) Project(rows [][]float32) [][]float32 {
 	all, points := kernel.NewMatrix(len(rows), m.Components()), make([][]float32, len(rows))
 	eachBlock(len(rows), func(first int) {
 		for feature := 0; feature < m.Features(); feature += blockSide {
@@ -71,7 +68,7 @@ func (m *Model) ProjectAll(rows [][]float32) [][]float32 {
 	return points
 }
 
-// Gradient returns how weights·Project(row) changes with each feature of row.
+// Gradient returns how weights·(a row's coordinates) changes with each of its features.
 func (m *Model) Gradient(weights []float32) []float32 {
 	gradient := make([]float32, m.Features())
 	for i := range gradient {

@@ -62,7 +62,7 @@ func Reduce(rows [][]float32, o Options) (*Model, [][]float32, error) {
 		kernel.Copy(m.basis, vectors.T())
 	}
 	m.orient()
-	return m, m.ProjectAll(rows), nil
+	return m, m.Project(rows), nil
 }
 
 func check(rows [][]float32) error {

@@ -178,7 +178,7 @@ func TestSameOnAnyCoresAndAfterStoring(t *testing.T) {
 	model, _ := reduced(t, rows, usual)
 	data, _ := model.MarshalBinary()
 	model, err := pca.Unmarshal(data)
-	if err != nil || !slices.Equal(model.Project(rows[399]), points[399]) {
+	if err != nil || !slices.Equal(model.Project(rows[399:400])[0], points[399]) {
 		t.Fatalf("the projection differs: %v", err)
 	}
 	if _, err := pca.Unmarshal(data[:len(data)-4]); err == nil {
@@ -203,7 +203,7 @@ func FuzzUnmarshal(f *testing.F) {
 	f.Add(data)
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if model, err := pca.Unmarshal(data); err == nil {
-			model.Gradient(model.Project(make([]float32, model.Features())))
+			model.Gradient(model.Project([][]float32{make([]float32, model.Features())})[0])
 		}
 	})
 }

@@ -174,6 +174,10 @@ func TestASavedModelScoresRowsAndNamesWhatDroveThem(t *testing.T) {
 	if _, err := ransomware.ReadModel(bytes.NewReader(file[:len(file)-4])); err == nil {
 		t.Error("a model that is cut short is read")
 	}
+	model.Format = strings.Replace(model.Format, "1", "2", 1)
+	if _, err := ransomware.ReadModel(bytes.NewReader(must(model.Encode()))); !strings.Contains(fmt.Sprint(err), "newer") {
+		t.Error("a newer model:", err)
+	}
 }
 
 func FuzzTable(f *testing.F) {

@@ -2,6 +2,8 @@ package triage
 
 import (
 	"bytes"
+	"fmt"
+	"hash/crc32"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +22,23 @@ type entry struct {
 	Input  *Input `json:"input"`
 	// Signatures are those of the findings, in their order. A duplicate has none.
 	Signatures []*sketch.Signature `json:"signatures"`
+}
+
+// sealed is a line of the journal. What follows the run relies on all that an entry holds, so a damaged one must not pass.
+type sealed struct {
+	CRC   uint32         `json:"crc"`
+	Entry jsontext.Value `json:"entry"`
+}
+
+func (e entry) line() ([]byte, error) {
+	encoded, err := json.Marshal(e, lenient)
+	return fmt.Appendf(nil, `{"crc":%d,"entry":%s}`, crc32.ChecksumIEEE(encoded), encoded), err
+}
+
+func parseEntry(line []byte) (e entry, sound bool) {
+	var s sealed
+	sound = json.Unmarshal(line, &s) == nil && s.CRC == crc32.ChecksumIEEE(s.Entry) && json.Unmarshal(s.Entry, &e) == nil
+	return e, sound && e.Input != nil
 }
 
 // shelved is an entry that waits for the end of the run. As compressed JSON its input is small, cannot keep

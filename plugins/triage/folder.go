@@ -81,7 +81,7 @@ func (f *Folder) start(h heading) error {
 	return f.RemovePartials()
 }
 
-// resume reads the entries, and cuts off one that was written only in part.
+// resume reads the entries, and cuts off one that is damaged or was written only in part.
 func (f *Folder) resume(want heading) error {
 	lines := bufio.NewReader(f.journal)
 	line, _ := lines.ReadBytes('\n')
@@ -94,8 +94,8 @@ func (f *Folder) resume(want heading) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		var e entry
-		if err != nil || json.Unmarshal(line, &e) != nil || e.Number != len(f.finished)+1 || e.Input == nil {
+		e, sound := parseEntry(line)
+		if err != nil || !sound || e.Number != len(f.finished)+1 {
 			break
 		}
 		kept, err := e.shelve()
@@ -131,7 +131,7 @@ func (f *Folder) record(e entry) error {
 	if err := f.Err(); err != nil {
 		return err
 	}
-	line, err := json.Marshal(e, lenient)
+	line, err := e.line()
 	if err == nil {
 		_, err = f.journal.Write(append(line, '\n'))
 	}
