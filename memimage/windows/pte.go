@@ -136,8 +136,9 @@ func (k *Kernel) settleFormat(voters []*Process) {
 	if mode.EntrySize == 4 {
 		return
 	}
-	const enough, maxLeaves = 256, 1 << 18
+	const enough, maxLeaves = 64, 1 << 18
 	votes, cast, leaves := map[paging.Entry]int{}, 0, 0
+voting:
 	for _, p := range voters {
 		for leaf := range p.memory().walker.Leaves(k.userHalf()) {
 			e := leaf.Entry
@@ -153,7 +154,7 @@ func (k *Kernel) settleFormat(voters []*Process) {
 				}
 			}
 			if leaves++; leaves > maxLeaves || cast >= enough && f.noExecute {
-				break
+				break voting
 			}
 		}
 	}
