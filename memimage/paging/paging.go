@@ -4,6 +4,7 @@ package paging
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/lodger-forensics/lodger/internal/raw"
 	"github.com/lodger-forensics/lodger/memimage"
@@ -65,6 +66,18 @@ func (m *Mode) Canonical(addr memimage.Addr) memimage.Addr {
 
 // Truncate drops the sign extension, as Volatility does in most of its offset columns.
 func (m *Mode) Truncate(addr memimage.Addr) memimage.Addr { return addr & (1<<m.Bits - 1) }
+
+// TopSpans cuts a range where the entries of the root do.
+func (m *Mode) TopSpans(r memimage.Range) iter.Seq[memimage.Range] {
+	return func(yield func(memimage.Range) bool) {
+		for size := uint64(1) << m.shifts[0]; r.Size() > 0; {
+			span := memimage.Span(r.Start, min(size-uint64(r.Start)%size, r.Size()))
+			if r.Start = span.End; !yield(span) {
+				return
+			}
+		}
+	}
+}
 
 // entries returns the number of entries in a table of a level.
 func (m *Mode) entries(level int) uint64 {
@@ -137,6 +150,14 @@ func (t *Tables) leaf(e Entry, level int, addr memimage.Addr) Leaf {
 		Range: memimage.Span(addr&^memimage.Addr(size-1), size), Entry: e,
 		Unread: e != 0 && !t.Mode.ends(e, level),
 	}
+}
+
+// Top returns the root's entry for an address, or 0.
+func (t *Tables) Top(addr memimage.Addr) Entry {
+	if root := t.root(); root != nil {
+		return t.Mode.entry(root, 0, addr) &^ t.Ignore
+	}
+	return 0
 }
 
 // Lookup walks the tables for one address.

@@ -44,6 +44,7 @@ type Kernel struct {
 	threadBallot          *ballot
 	threadsOnce, vadsOnce sync.Once
 	types                 func() *objectTypes
+	commonMappings        func() map[memimage.Addr][]Mapping
 	everywhere, inUse     func() *pool
 	files                 sync.Map // control area to *memimage.File
 }
@@ -54,6 +55,7 @@ func (f *Finder) newKernel(tables *paging.Tables, base memimage.Addr, image pe.I
 	tables.Absent = k.absentTable
 	k.Space = winuser.In(k.memory(tables.Root, nil), image.Bits)
 	k.Image, _ = memimage.OpenPE(k, base)
+	k.commonMappings = sync.OnceValue(k.readCommonMappings)
 	k.types = sync.OnceValue(k.readTypes)
 	k.everywhere = sync.OnceValue(func() *pool { return k.scanPool(true) })
 	k.inUse = sync.OnceValue(func() *pool { return k.scanPool(false) })

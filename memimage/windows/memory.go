@@ -19,6 +19,8 @@ type Memory struct {
 	kernel *Kernel
 	walker paging.Walker
 	vads   func() []VAD // nil where only page tables are to be used
+	// searchable says whether executable views may be searched page by page.
+	searchable func() bool
 }
 
 func (k *Kernel) memory(root memimage.Phys, vads func() []VAD) *Memory {
@@ -146,7 +148,7 @@ func (m *Memory) Runs(region *memimage.Region) iter.Seq[memimage.Run] {
 // leaves yields a region's entries. In an executable view of shared memory it
 // yields the empty ones too: code that another process wrote there is ready to run.
 func (m *Memory) leaves(r memimage.Range, vad *VAD) iter.Seq[paging.Leaf] {
-	if vad == nil || !vad.searched() || !m.walker.Allowed() {
+	if vad == nil || !vad.searched() || !m.searchable() {
 		return m.walker.Leaves(r)
 	}
 	return func(yield func(paging.Leaf) bool) {
@@ -222,34 +224,6 @@ func (m *Memory) Original(addr memimage.Addr) memimage.Original {
 		original.Data = shared.data
 	}
 	return original
-}
-
-// Mapping is a stretch of pages that are contiguous both virtually and physically.
-type Mapping struct {
-	memimage.Range
-	Frame memimage.Phys
-}
-
-// Mappings yields everything in RAM that the page tables reach, in the process's half and then in the kernel's.
-func (m *Memory) Mappings(yield func(Mapping) bool) {
-	var open Mapping
-	for _, half := range []memimage.Range{m.kernel.userHalf(), m.kernel.kernelHalf()} {
-		for leaf := range m.walker.Leaves(half) {
-			found, _ := m.resolve(leaf, leaf.Start)
-			switch {
-			case leaf.Unread || !found.inRAM || found.state != memimage.Resident:
-			case open.End == leaf.Start && open.Frame+memimage.Phys(open.Size()) == found.frame && open.Size() > 0:
-				open.End = leaf.End
-			case open.Size() > 0 && !yield(open):
-				return
-			default:
-				open = Mapping{leaf.Range, found.frame}
-			}
-		}
-	}
-	if open.Size() > 0 {
-		yield(open)
-	}
 }
 
 // kernelHalf leaves out the last page, whose end would not fit in an address.

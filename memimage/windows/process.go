@@ -29,9 +29,9 @@ type Process struct {
 	space  *layout.Space // where the structure is read
 	root   memimage.Phys
 	vads   func() []VAD
-	// group is those with which it shares quotas, and walkable says whether its address space is within one.
-	group    *memimage.Group[*Process]
-	walkable func() bool
+	// group is those with which it shares quotas. The functions say whether its tables and its views are within theirs.
+	group                *memimage.Group[*Process]
+	walkable, searchable func() bool
 }
 
 // Processes returns the kernel's list of processes.
@@ -53,7 +53,8 @@ func (k *Kernel) process(at Location) *Process {
 	if o.Failed || !plausibleID(p.PID) || !k.inKernel(o.Pointer(f.Threads)) {
 		return nil
 	}
-	p.vads, p.walkable, p.group = sync.OnceValue(p.readVADs), sync.OnceValue(p.weigh), &memimage.Group[*Process]{}
+	p.vads, p.group = sync.OnceValue(p.readVADs), &memimage.Group[*Process]{}
+	p.walkable, p.searchable = sync.OnceValue(p.weigh), sync.OnceValue(p.weighViews)
 	return p
 }
 
@@ -152,7 +153,7 @@ func (p *Process) Memory() *Memory {
 		root = ^memimage.Phys(0) // the page has been given to someone else
 	}
 	memory := p.kernel.memory(root, p.vads)
-	memory.walker.Allowed = p.walkable
+	memory.walker.Allowed, memory.searchable = p.walkable, p.searchable
 	return memory
 }
 

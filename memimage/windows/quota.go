@@ -11,6 +11,8 @@ var (
 		winuser.MemoryOrder: {What: "list of modules in memory order", Total: 1 << 20},
 		winuser.InitOrder:   {What: "list of initialised modules", Total: 1 << 20},
 	}
+	// viewQuota counts pages.
+	viewQuota = memimage.Quota{What: "shared executable memory", Total: 16 << 20}
 	// handleQuota counts pages. One table can have half as many.
 	handleQuota = memimage.Quota{What: "handle table", Total: 1 << 17}
 )
@@ -32,17 +34,23 @@ func share[T any](p *Process, quota memimage.Quota, read memimage.Reader[*Proces
 	return result, cut
 }
 
-// weigh reports whether the process's address space is within its quota.
+// weigh reports whether the process's page tables are within their quota.
 func (p *Process) weigh() bool {
-	const tableSpan = 512 * memimage.PageSize
 	_, cut := share(p, p.kernel.Tables.Quota(), func(p *Process, limit int) (none struct{}, used int) {
-		searched := uint64(0)
+		return none, p.Memory().walker.Weight(p.kernel.userHalf().End, limit)
+	})
+	return !cut
+}
+
+// weighViews reports whether the views that are searched page by page are within their quota.
+func (p *Process) weighViews() bool {
+	_, cut := share(p, viewQuota, func(p *Process, _ int) (none struct{}, used int) {
 		for _, vad := range p.VADs() {
 			if vad.searched() {
-				searched += vad.Size()
+				used += int(vad.Size() / memimage.PageSize)
 			}
 		}
-		return none, p.Memory().walker.Weight(p.kernel.userHalf().End, limit) + int(searched/tableSpan)
+		return none, used
 	})
 	return !cut
 }

@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lodger-forensics/lodger/memimage"
@@ -59,8 +60,19 @@ func (k *Kernel) ShownParent(v *VAD) memimage.Addr {
 // VADs returns the process's VADs in order of address.
 func (p *Process) VADs() []VAD { return p.vads() }
 
-// VADAt returns the VAD that holds addr, or nil.
-func (p *Process) VADAt(addr memimage.Addr) *VAD { return vadAt(p.vads(), addr) }
+// VADAt returns the VAD that holds addr, or nil. It reads only the way there.
+func (p *Process) VADAt(addr memimage.Addr) *VAD {
+	k := p.kernel
+	k.vadsOnce.Do(k.settleVADs)
+	page := uint64(addr) / memimage.PageSize
+	nodes, _ := k.vadNodesIn(p.object().Pointer(k.fields.Process.VADRoot), &k.fields.VAD, 1, page, page)
+	if len(nodes) == 0 {
+		return nil
+	}
+	vad := &VAD{}
+	k.readVAD(vad, k.At(nodes[0]))
+	return vad
+}
 
 func vadAt(vads []VAD, addr memimage.Addr) *VAD {
 	if i, ok := memimage.Find(vads, addr, func(v *VAD) memimage.Range { return v.Range }); ok {
@@ -71,6 +83,11 @@ func vadAt(vads []VAD, addr memimage.Addr) *VAD {
 
 // vadNodes lists a tree from its root, each node before its children, and reports whether all could be reached.
 func (k *Kernel) vadNodes(root memimage.Addr, f *vadFields, limit int) (nodes []memimage.Addr, whole bool) {
+	return k.vadNodesIn(root, f, limit, 0, math.MaxUint64)
+}
+
+// vadNodesIn is vadNodes for those that have one of the pages between two numbers.
+func (k *Kernel) vadNodesIn(root memimage.Addr, f *vadFields, limit int, from, to uint64) (nodes []memimage.Addr, whole bool) {
 	type pending struct {
 		node      memimage.Addr
 		low, high uint64 // the page numbers that the node must lie between
@@ -79,7 +96,7 @@ func (k *Kernel) vadNodes(root memimage.Addr, f *vadFields, limit int) (nodes []
 	whole = true
 	for stack := []pending{{node: root, high: uint64(k.userHalf().End) / memimage.PageSize}}; len(stack) > 0; {
 		next := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; next.node == 0 {
+		if stack = stack[:len(stack)-1]; next.node == 0 || next.high <= from && from > 0 || next.low > to {
 			continue
 		}
 		// Bounds shrink on the way down, so no node is met twice, however the links are crossed.
@@ -91,7 +108,9 @@ func (k *Kernel) vadNodes(root memimage.Addr, f *vadFields, limit int) (nodes []
 			whole = false
 			continue
 		}
-		nodes = append(nodes, next.node)
+		if first <= to && last >= from {
+			nodes = append(nodes, next.node)
+		}
 		stack = append(stack, pending{right, last + 1, next.high, next.depth + 1}, pending{left, next.low, first, next.depth + 1})
 	}
 	return nodes, whole

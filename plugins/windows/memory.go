@@ -3,7 +3,10 @@ package windows
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 
+	"github.com/lodger-forensics/lodger/internal/parallel"
 	"github.com/lodger-forensics/lodger/memimage"
 	"github.com/lodger-forensics/lodger/memimage/windows"
 	"github.com/lodger-forensics/lodger/plugins"
@@ -70,23 +73,27 @@ var memMap = define("memmap.Memmap", plugins.Plugin{
 	Options: []plugins.Option{plugins.PIDs, dump},
 	Columns: []string{"Virtual", "Physical", "Size", "Offset in File", "File output"},
 	Run: withKernel(func(r *plugins.Run, k *windows.Kernel) {
-		for _, p := range selected(r, k.Processes()) {
-			memory, output, offset := p.Memory(), plugins.DumpDisabled, uint64(0)
-			if r.On(dump) {
-				output = dumpMappings(r, p, memory)
-			}
-			for m := range memory.Mappings {
-				r.Add(virtual(r, m.Start), plugins.Hex(m.Frame), plugins.Hex(m.Size()), plugins.Hex(offset), output)
-				offset += m.Size()
+		// A process has too many rows for plugins.Each to hold, and its mappings take a tenth of the room.
+		for batch := range slices.Chunk(selected(r, k.Processes()), 2*runtime.GOMAXPROCS(0)) {
+			for i, mappings := range parallel.Map(batch, func(p *windows.Process) []windows.Mapping { return slices.Collect(p.Memory().Mappings) }) {
+				var output any = plugins.DumpDisabled
+				if r.On(dump) {
+					output = dumpMappings(r, batch[i], mappings)
+				}
+				offset := uint64(0)
+				for _, m := range mappings {
+					r.Add(virtual(r, m.Start), plugins.Hex(m.Frame), plugins.Hex(m.Size()), plugins.Hex(offset), output)
+					offset += m.Size()
+				}
 			}
 		}
 	}),
 })
 
-func dumpMappings(r *plugins.Run, p *windows.Process, memory *windows.Memory) string {
+func dumpMappings(r *plugins.Run, p *windows.Process, mappings []windows.Mapping) string {
 	name, err := r.Output.Write("", fmt.Sprintf("pid.%d.dmp", p.PID), func(file *os.File) error {
 		offset := int64(0)
-		for m := range memory.Mappings {
+		for _, m := range mappings {
 			// A huge page is read in steps, as a compressed image must copy it.
 			const step = 2 << 20
 			for done := uint64(0); done < m.Size(); done += step {
