@@ -105,6 +105,7 @@ func (a *app) execute(args []string) error {
 		return err
 	}
 	root := a.rootCommand()
+	completeFlags(root, args)
 	for _, plugin := range a.extra.Plugins {
 		if err := a.register(root, plugin); err != nil {
 			return err

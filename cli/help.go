@@ -9,7 +9,7 @@ import (
 	"github.com/lodger-forensics/lodger/cli/table"
 )
 
-// addHelp completes cobra's own commands and its completion of flags.
+// addHelp completes cobra's own commands.
 func addHelp(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -19,6 +19,13 @@ func addHelp(root *cobra.Command) {
 	completion.Example = "  source <(lodger completion bash)"
 	for _, shell := range completion.Commands() {
 		shell.Example = fmt.Sprintf("  lodger completion %s > lodger.%[1]s", shell.Name())
+	}
+}
+
+// completeFlags gives the values of flags, only when a shell asks: cobra keeps the flags, and the whole run with them, for ever.
+func completeFlags(root *cobra.Command, args []string) {
+	if len(args) == 0 || !strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		return
 	}
 	complete := func(command, flag string, choices ...string) {
 		owner, _, _ := root.Find(strings.Fields(command))
