@@ -90,7 +90,8 @@ func (r *Rule) byJPCERT() bool { return strings.Contains(r.Meta["author"], "JPCE
 
 // familyInName reads names such as MAL_Emotet_Jan20_1 and BlackTech_TSCookie_rat.
 func (r *Rule) familyInName(c *catalog.Catalog) string {
-	words := strings.FieldsFunc(strings.ToLower(r.Name), func(r rune) bool { return r == '_' })
+	const maxName = 128 // as in YARA's source text
+	words := strings.FieldsFunc(strings.ToLower(r.Name[:min(len(r.Name), maxName)]), func(r rune) bool { return r == '_' })
 	hasAny := func(list string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return has(list, word) })
 	}

@@ -111,6 +111,9 @@ func FuzzWalk(f *testing.F) {
 		}
 		for _, mode := range []*paging.Mode{paging.X86, paging.PAE, paging.FourLevel, paging.FiveLevel} {
 			walker, end := walkerOf(image, mode, 0), memimage.Addr(0)
+			if weight := walker.Weight(1<<(mode.Bits-1), 2); weight > 2 {
+				t.Fatalf("%s: the weight %d is past its limit", mode.Name, weight)
+			}
 			for leaf := range walker.Leaves(memimage.Span(0, 1<<(mode.Bits-1))) {
 				if frame, _ := walker.Translate(leaf.Start); leaf.Start < end || leaf.Mapped() && frame != leaf.Frame(leaf.Start) {
 					t.Fatalf("%s: %+v after %v", mode.Name, leaf, end)
