@@ -105,8 +105,8 @@ func LoadCompiled(path string) (*Set, error) {
 	return newSet(compiled), nil
 }
 
-// readCompiled has libyara read the file, which is four times as fast as calling back into Go for each
-// of its pointers. On Windows libyara cannot open every path.
+// readCompiled has libyara read the file, which spares a call back into Go for each of its
+// pointers. On Windows libyara cannot open every path.
 func readCompiled(path string) (*yara.Rules, error) {
 	const cannotOpen = yara.Error(3) // ERROR_COULD_NOT_OPEN_FILE
 	if compiled, err := yara.LoadRules(path); !errors.Is(err, cannotOpen) {

@@ -27,7 +27,10 @@ type Model struct {
 	Behaviours []string `json:"behaviours"`
 }
 
-const modelKind, modelFormat = "lodger ransomware model ", "lodger ransomware model 1"
+const (
+	modelKind   = "lodger ransomware model "
+	modelFormat = modelKind + "1"
+)
 
 // maxModelSize is in bytes of JSON. The built-in model has 2 MB.
 const maxModelSize = 256 << 20

@@ -59,3 +59,23 @@ func (s *Space) List(head memimage.Addr, link Field, limit int, plausible func(m
 	}
 	return list
 }
+
+// Collected is a List with what was read of each of its items.
+type Collected[T any] struct {
+	List
+	Values []*T
+}
+
+// Collect is List for items that are plausible if read returns one.
+func Collect[T any](s *Space, head memimage.Addr, link Field, limit int, read func(memimage.Addr) *T) Collected[T] {
+	found := map[memimage.Addr]*T{}
+	list := s.List(head, link, limit, func(addr memimage.Addr) bool {
+		found[addr] = read(addr)
+		return found[addr] != nil
+	})
+	values := make([]*T, len(list.Items))
+	for i, addr := range list.Items {
+		values[i] = found[addr]
+	}
+	return Collected[T]{list, values}
+}

@@ -37,7 +37,7 @@ func (k *Kernel) areasOf(mm memimage.Addr, limit int) ([]memimage.Addr, int) {
 	w.redBlack(k.Follow(mm, f.MM.TreeRoot), 0)
 	// Kernels with a red-black tree also keep a list, which reaches past a damaged node.
 	area := k.Follow(mm, f.MM.First)
-	for listed := map[memimage.Addr]bool{}; area != 0 && !listed[area] && inKernel(area) && len(listed) < w.limit; {
+	for listed := map[memimage.Addr]bool{}; !listed[area] && inKernel(area) && len(listed) < w.limit; {
 		w.add(area)
 		listed[area], area = true, k.Follow(area, f.Area.Next)
 	}

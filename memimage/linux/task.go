@@ -50,24 +50,11 @@ func (k *Kernel) task(addr memimage.Addr) *Task {
 
 func inKernel(addr memimage.Addr) bool { return int64(addr) < 0 }
 
-func (k *Kernel) taskList(head memimage.Addr, link layout.Field, limit int) ([]*Task, layout.List) {
-	found := map[memimage.Addr]*Task{}
-	list := k.List(head, link, limit, func(addr memimage.Addr) bool {
-		found[addr] = k.task(addr)
-		return found[addr] != nil
-	})
-	tasks := make([]*Task, len(list.Items))
-	for i, addr := range list.Items {
-		tasks[i] = found[addr]
-	}
-	return tasks, list
-}
-
 func (k *Kernel) readTasks() error {
 	idle := k.findInitTask()
-	var list layout.List
-	k.tasks, list = k.taskList(idle.Add(k.fields.Task.List.Offset), k.fields.Task.List, maxTasks)
-	if k.problems = nil; !list.Whole {
+	list := layout.Collect(&k.Space, idle.Add(k.fields.Task.List.Offset), k.fields.Task.List, maxTasks, k.task)
+	k.tasks, k.problems = list.Values, nil
+	if !list.Whole {
 		last := uint64(0)
 		if list.Forward > 0 {
 			last = k.tasks[list.Forward-1].PID
@@ -77,7 +64,8 @@ func (k *Kernel) readTasks() error {
 			"the task list is damaged at or before pid %d; %d more processes were found backwards or through their parents",
 			last, len(k.tasks)-list.Forward))
 	}
-	if k.group = (&memimage.Group[*Task]{Members: k.tasks}); len(k.tasks) == 0 {
+	k.group = &memimage.Group[*Task]{Members: k.tasks}
+	if len(k.tasks) == 0 {
 		return errors.New("its task list is empty or unreadable; the image is damaged or cut short")
 	}
 	return nil
@@ -90,9 +78,9 @@ func (k *Kernel) adoptChildren(idle memimage.Addr) {
 		known[t.Addr], parents = true, append(parents, t.Addr)
 	}
 	for i, visits := 0, 0; i < len(parents) && visits < maxTasks; i++ {
-		children, list := k.taskList(parents[i].Add(k.fields.Task.Children.Offset), k.fields.Task.Sibling, maxTasks)
-		visits += list.Visited
-		for _, child := range children {
+		children := layout.Collect(&k.Space, parents[i].Add(k.fields.Task.Children.Offset), k.fields.Task.Sibling, maxTasks, k.task)
+		visits += children.Visited
+		for _, child := range children.Values {
 			if !known[child.Addr] {
 				known[child.Addr], parents, k.tasks = true, append(parents, child.Addr), append(k.tasks, child)
 			}
@@ -103,22 +91,18 @@ func (k *Kernel) adoptChildren(idle memimage.Addr) {
 // Threads returns the other threads of the task's process.
 func (t *Task) Threads() []*Task {
 	k, f := t.kernel, &t.kernel.fields.Task
-	type walk struct {
-		all   []*Task
-		whole bool
-	}
-	w, cut := share(t, memimage.ThreadQuota, func(t *Task, limit int) (walk, int) {
+	threads, cut := share(t, memimage.ThreadQuota, func(t *Task, limit int) (layout.Collected[Task], int) {
 		head, link := t.Addr.Add(f.Group.Offset), f.Group
 		if f.Node.Known() {
 			head, link = k.Follow(t.Addr, f.Signal).Add(f.GroupHead.Offset), f.Node
 		}
-		all, list := k.taskList(head, link, limit)
-		return walk{all, list.Whole}, list.Visited
+		list := layout.Collect(&k.Space, head, link, limit, k.task)
+		return list, list.Visited
 	})
-	if !w.whole && !cut {
+	if !threads.Whole && !cut {
 		k.gaps.Addf("pid %d: its list of threads is damaged", t.PID)
 	}
-	return slices.DeleteFunc(w.all, func(thread *Task) bool { return thread.Addr == t.Addr || thread.PID != t.PID })
+	return slices.DeleteFunc(threads.Values, func(thread *Task) bool { return thread.Addr == t.Addr || thread.PID != t.PID })
 }
 
 // share is memimage.Share, with a gap for a process that is cut off.

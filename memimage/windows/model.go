@@ -81,6 +81,7 @@ func (v *VAD) Region() memimage.Region {
 	return region
 }
 
+// maxUndescribed bounds the regions of one process that have no VAD.
 const maxUndescribed = 16 << 10
 
 // regions lists the VADs, and between them any memory that is mapped without

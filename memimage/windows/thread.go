@@ -51,26 +51,15 @@ func (p *Process) Threads() []*Thread {
 	if k.threadsOnce.Do(k.settleThreads); p.Addr == 0 {
 		return nil
 	}
-	type walk struct {
-		layout.List
-		found map[memimage.Addr]*Thread
-	}
-	w, cut := share(p, memimage.ThreadQuota, func(p *Process, limit int) (walk, int) {
-		found := map[memimage.Addr]*Thread{}
-		list := k.List(p.Addr.Add(k.fields.Process.Threads.Offset), k.fields.Thread.Links, min(limit, maxThreads), func(addr memimage.Addr) bool {
-			found[addr] = k.thread(k.locationOf(addr))
-			return found[addr] != nil
-		})
-		return walk{list, found}, list.Visited
+	read := func(addr memimage.Addr) *Thread { return k.thread(k.locationOf(addr)) }
+	threads, cut := share(p, memimage.ThreadQuota, func(p *Process, limit int) (layout.Collected[Thread], int) {
+		list := layout.Collect(k.Space.Space, p.Addr.Add(k.fields.Process.Threads.Offset), k.fields.Thread.Links, min(limit, maxThreads), read)
+		return list, list.Visited
 	})
-	if !w.Whole && !cut {
+	if !threads.Whole && !cut {
 		k.gaps.Addf("pid %d: its list of threads is damaged", p.PID)
 	}
-	threads := make([]*Thread, len(w.Items))
-	for i, addr := range w.Items {
-		threads[i] = w.found[addr]
-	}
-	return threads
+	return threads.Values
 }
 
 // model returns a thread's user-mode state, from the trap frame of its last entry into the kernel.

@@ -96,7 +96,9 @@ func (k *Kernel) vadNodesIn(root memimage.Addr, f *vadFields, limit int, from, t
 	whole = true
 	for stack := []pending{{node: root, high: uint64(k.userHalf().End) / memimage.PageSize}}; len(stack) > 0; {
 		next := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; next.node == 0 || next.high <= from && from > 0 || next.low > to {
+		stack = stack[:len(stack)-1]
+		// A node below page 0 is damage, which a walk of the whole tree must see.
+		if elsewhere := from > 0 && next.high <= from || next.low > to; next.node == 0 || elsewhere {
 			continue
 		}
 		// Bounds shrink on the way down, so no node is met twice, however the links are crossed.

@@ -73,7 +73,7 @@ var memMap = define("memmap.Memmap", plugins.Plugin{
 	Options: []plugins.Option{plugins.PIDs, dump},
 	Columns: []string{"Virtual", "Physical", "Size", "Offset in File", "File output"},
 	Run: withKernel(func(r *plugins.Run, k *windows.Kernel) {
-		// A process has too many rows for plugins.Each to hold, and its mappings take a tenth of the room.
+		// A process has too many rows for plugins.Each to hold, and its mappings take far less room.
 		for batch := range slices.Chunk(selected(r, k.Processes()), 2*runtime.GOMAXPROCS(0)) {
 			for i, mappings := range parallel.Map(batch, func(p *windows.Process) []windows.Mapping { return slices.Collect(p.Memory().Mappings) }) {
 				var output any = plugins.DumpDisabled
