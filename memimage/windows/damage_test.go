@@ -1,7 +1,9 @@
 package windows
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +51,18 @@ func TestMemoryWithoutAVADIsStillARegion(t *testing.T) {
 	region := processOf(t, mustOpen(t, spec.Make().Bytes(), nil), 400).Model().RegionAt(0x3000000)
 	if region == nil || region.Size() != 8192 || region.Label != memimage.Undescribed {
 		t.Errorf("%+v", region)
+	}
+}
+
+func TestVADLostToDamageIsAGap(t *testing.T) {
+	machine := windows10().Populate(9, 0).Make()
+	last := slices.MaxFunc(processOf(t, mustOpen(t, machine.Bytes(), nil), 416).VADs(), func(a, b VAD) int { return cmp.Compare(a.Start, b.Start) })
+	root := machine.Get(machine.Member(machine.Process[416], "_EPROCESS.VadRoot"), 8)
+	machine.Put(machine.Member(root, "_MMVAD_SHORT.VadNode.Right"), 8, 0xffffdead00000000)
+	k := mustOpen(t, machine.Bytes(), nil)
+	vad := processOf(t, k, 416).VADAt(last.Start)
+	if gaps := fmt.Sprint(k.gaps.List()); vad != nil || !strings.Contains(gaps, "pid 416: its VAD tree is damaged") {
+		t.Error(vad, gaps)
 	}
 }
 

@@ -60,12 +60,15 @@ func (k *Kernel) ShownParent(v *VAD) memimage.Addr {
 // VADs returns the process's VADs in order of address.
 func (p *Process) VADs() []VAD { return p.vads() }
 
-// VADAt returns the VAD that holds addr, or nil. It reads only the way there.
+// VADAt returns the VAD that holds addr, or nil. It reads only the way there, unless that is damaged.
 func (p *Process) VADAt(addr memimage.Addr) *VAD {
 	k := p.kernel
 	k.vadsOnce.Do(k.settleVADs)
 	page := uint64(addr) / memimage.PageSize
-	nodes, _ := k.vadNodesIn(p.object().Pointer(k.fields.Process.VADRoot), &k.fields.VAD, 1, page, page)
+	nodes, whole := k.vadNodesIn(p.object().Pointer(k.fields.Process.VADRoot), &k.fields.VAD, 1, page, page)
+	if !whole {
+		return vadAt(p.VADs(), addr) // which records the gap
+	}
 	if len(nodes) == 0 {
 		return nil
 	}
