@@ -74,7 +74,7 @@ func (s Store) Payload(n Neighbor) (payload []byte, err error) {
 	}
 	err = library.View(s.Path, func(tx *library.Tx) error {
 		if data, err := tx.Data(library.Sample{SHA256: sum}); err == nil {
-			payload = s.Strip(data, false)
+			payload = s.Strip(data, n.region)
 		}
 		return nil
 	})

@@ -38,6 +38,22 @@ func TestDerivedDataIsRebuiltUnderAnotherRecipe(t *testing.T) {
 	}
 }
 
+func TestNeighborsPayloadIsStrippedAsItWasLearnt(t *testing.T) {
+	store := newStore(t)
+	store.Strip = func(data []byte, region bool) []byte {
+		if region {
+			return data
+		}
+		return data[:len(data)/2]
+	}
+	dump := example("family1", sample(1, 0))
+	dump.Region = true
+	learn(t, store, dump)
+	if payload, err := store.Payload(classified(load(t, store), sample(1, 0)).Neighbors[0]); !bytes.Equal(payload, sample(1, 0)) {
+		t.Error(len(payload), err)
+	}
+}
+
 func TestDamagedDerivedDataIsRebuilt(t *testing.T) {
 	testenv.ManyNetworkPasses(t)
 	for _, damage := range []string{"DELETE FROM derived", "UPDATE derived SET data = substr(data, 1, 2) WHERE length(data) > 0", "UPDATE derived SET data = x'ffffffff' WHERE item = 1"} {

@@ -31,11 +31,13 @@ type Neighbor struct {
 	Distance float64 `json:"distance"`         // from 0 to 1
 	Method   string  `json:"method,omitempty"` // by which the distance is measured
 	SHA256   string  `json:"sha256,omitempty"`
+
+	region bool // the sample is a dump of memory
 }
 
 func neighbor(sample library.Sample, distance float64, method string) Neighbor {
 	family, variant, _ := strings.Cut(sample.Label, "/")
-	return Neighbor{family, variant, sample.Origin, round(distance), method, fmt.Sprintf("%x", sample.SHA256)}
+	return Neighbor{family, variant, sample.Origin, round(distance), method, fmt.Sprintf("%x", sample.SHA256), sample.Region}
 }
 
 // Verdict is what can be said about a payload's family.
