@@ -39,7 +39,10 @@ for module in $modules lime; do find packages -name "$module.ko" -exec cp {} roo
 	sed '$d' "$here/linux-init.sh"
 	# qemu_fw_cfg hands VMCOREINFO to QEMU, and makedumpfile needs it.
 	echo "for module in $modules; do insmod /\$module.ko; done"
-	[[ -n $megabytes ]] || echo 'insmod /lime.ko path=/dev/vda format=lime; rmmod lime
+	# Unbounded, LiME's output fills the page cache, and the kernel then moves pages while they are read.
+	[[ -n $megabytes ]] || echo 'mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir lime
+		echo +memory >cgroup.subtree_control; echo 32M >lime/memory.max; echo 1 >lime/cgroup.procs; cd /
+		insmod /lime.ko path=/dev/vda format=lime; rmmod lime
 		insmod /lime.ko path=/dev/vdb format=lime compress=1; rmmod lime; sync'
 	echo "echo '### READY' >/dev/ttyS1; wait"
 } >root/init
